@@ -1,0 +1,1 @@
+"""Learning methods. They see arrays only, never files or frames."""

@@ -1,0 +1,61 @@
+"""What the learner asks of a method."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from everlearn.methods.part import Part
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns and classes met so far. Both are only ever appended to."""
+
+    names: tuple[str, ...]  # only for settings that are given by column
+    categorical: tuple[bool, ...]
+    n_classes: int
+
+
+@dataclass
+class Method(Part, ABC):
+    """Learns from arrays.
+
+    `x` is a writable, C-ordered float64 matrix with one column for each in the layout, which a method neither changes
+    nor keeps. A value is NaN (missing) or within ±1e150. A category is a whole number from 0 up, in order of first
+    appearance; -1 is one never learned. `y` holds int64 class numbers, also in order of first appearance.
+
+    A method acts at fixed row counts, never at call boundaries, so the same rows in any chunking give the same state.
+    """
+
+    @abstractmethod
+    def start(self, seed: int, max_rows: int | None) -> None:
+        """Check the settings and create every attribute of the state, empty. `None` is the method's own budget."""
+
+    @abstractmethod
+    def grow(self, layout: Layout) -> None:
+        """Make room, just before the row that brings a new column or class."""
+
+    @abstractmethod
+    def learn(self, x: np.ndarray, y: np.ndarray) -> None:
+        """Learn the rows in order."""
+
+    @abstractmethod
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """Float64 probabilities, (rows, classes), once a row has been learned. Changes no state."""
+
+    @abstractmethod
+    def memory(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows or prototypes kept for rehearsal, and their classes, coded like `x` and `y`."""
+
+    @abstractmethod
+    def kept_rows(self) -> int:
+        """How many rows and prototypes the state holds in all, waiting ones included."""
+
+    def flush(self) -> None:
+        """End the current step or experience early."""
+
+    @property
+    def by_experiences(self) -> bool:
+        """Whether rows wait for the end of an experience, so that the end of a file should flush."""
+        return False

@@ -1,0 +1,1 @@
+"""What compiled code shares: the compiler settings, threads, random numbers and vector arithmetic."""

@@ -1,0 +1,1 @@
+"""What to rehearse: bounded stores of rows or prototypes."""

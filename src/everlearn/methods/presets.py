@@ -1,0 +1,36 @@
+"""Methods by name, and from saved settings."""
+
+from collections.abc import Callable
+from typing import Any
+
+from everlearn.errors import EverlearnError
+from everlearn.methods.base import Method
+from everlearn.methods.part import Part
+
+PRESETS: dict[str, Callable[[], Method]] = {}
+DEFAULT = "clean"
+_PARTS: dict[str, type[Part]] = {}
+
+
+def untrained(method: str | Method) -> Method:
+    """A new method from a preset's name, or with the settings of another."""
+    if isinstance(method, Method):
+        return method.untrained()
+    if not isinstance(method, str) or method.lower() not in PRESETS:
+        raise EverlearnError(f"Unknown method {method!r}. The methods are: {', '.join(PRESETS)}.")
+    return PRESETS[method.lower()]()
+
+
+def rebuild(settings: dict[str, Any]) -> Any:
+    """The untrained part that `Part.settings` describes. Only everlearn's own parts are known: no code is looked up."""
+    own = dict(settings)
+    name = own.pop("type")
+    if name not in _PARTS:
+        raise EverlearnError(f"The model uses {name}, which is not part of everlearn. Pass it: load(path, method=...).")
+    return _PARTS[name](**{key: _setting(value) for key, value in own.items()})
+
+
+def _setting(value: Any) -> Any:
+    if isinstance(value, dict):
+        return rebuild(value) if isinstance(value.get("type"), str) else {k: _setting(v) for k, v in value.items()}
+    return tuple(value) if isinstance(value, list) else value
