@@ -1,1 +1,67 @@
 """Continual learning on tabular streams."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from everlearn.errors import EverlearnError
+    from everlearn.learner import Learner, load
+    from everlearn.methods.ensemble.method import Ensemble
+    from everlearn.methods.neural.adam import Adam
+    from everlearn.methods.neural.forest import NeuralForest
+    from everlearn.methods.neural.loop import Neural
+    from everlearn.methods.neural.mlp import MLP
+    from everlearn.methods.neural.normalizers import Clean, ContinualNorm, Global, Local, Standardizer, Unscaled
+    from everlearn.methods.neural.strategies import AGem, Ewc, Finetune, Prototypes, Replay, Strategy
+    from everlearn.tables.guess import guess_kinds
+
+__version__ = "0.1.0"
+__all__ = [
+    "MLP",
+    "AGem",
+    "Adam",
+    "Clean",
+    "ContinualNorm",
+    "Ensemble",
+    "EverlearnError",
+    "Ewc",
+    "Finetune",
+    "Global",
+    "Learner",
+    "Local",
+    "Neural",
+    "NeuralForest",
+    "Prototypes",
+    "Replay",
+    "Standardizer",
+    "Strategy",
+    "Unscaled",
+    "__version__",
+    "guess_kinds",
+    "load",
+]
+
+# Imported on first use, so that the command line starts without NumPy, Numba or scikit-learn.
+_MODULES = {
+    "errors": ("EverlearnError",),
+    "learner": ("Learner", "load"),
+    "methods.ensemble.method": ("Ensemble",),
+    "methods.neural.adam": ("Adam",),
+    "methods.neural.forest": ("NeuralForest",),
+    "methods.neural.loop": ("Neural",),
+    "methods.neural.mlp": ("MLP",),
+    "methods.neural.normalizers": ("Clean", "ContinualNorm", "Global", "Local", "Standardizer", "Unscaled"),
+    "methods.neural.strategies": ("AGem", "Ewc", "Finetune", "Prototypes", "Replay", "Strategy"),
+    "tables.guess": ("guess_kinds",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"everlearn.{module}"), name)
+    raise AttributeError(f"module 'everlearn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,180 @@
+"""The estimator: scikit-learn's and River's verbs over a model."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from everlearn.decision import Threshold
+from everlearn.errors import EverlearnError
+from everlearn.methods import presets
+from everlearn.methods.base import Method
+from everlearn.model import Model
+from everlearn.tables.labels import Label
+from everlearn.tables.names import find, listed
+
+
+class Learner(ClassifierMixin, BaseEstimator):
+    """A classifier that keeps learning. Columns, categories and classes may arrive at any time, undeclared.
+
+    Parameters
+    ----------
+    method : a preset's name, or a method object whose settings are copied.
+    max_rows : the most rows that the model keeps; None is the method's own budget.
+    seed : the same rows and seed give the same model, in any chunking.
+    kinds : kinds by column name, such as `{"port": "category", "ticket": "ignored"}`. Other columns go by their
+        first value.
+    threshold : predict a class when its probability exceeds this: `{label: p}`, or one number for the second of two
+        classes. It may be changed after training; the other settings take effect at the next `fit`.
+
+    Attributes
+    ----------
+    classes_ : the labels met so far, sorted. They order the columns of `predict_proba`.
+    kinds_ : the kind of each column met so far.
+    model_ : the `everlearn.model.Model` that holds all state.
+
+    Examples
+    --------
+    >>> model = Learner()
+    >>> model.learn_one({"bytes": 120, "proto": "tcp"}, "benign")
+    >>> model.predict_one({"bytes": 90})
+    'benign'
+    """
+
+    model_: Model
+
+    def __init__(
+        self,
+        method: str | Method = presets.DEFAULT,
+        max_rows: int | None = None,
+        seed: int = 0,
+        kinds: Mapping[Any, str] | None = None,
+        threshold: Threshold = None,
+    ) -> None:
+        self.method = method
+        self.max_rows = max_rows
+        self.seed = seed
+        self.kinds = kinds
+        self.threshold = threshold
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Start afresh, learn the rows in order, and flush."""
+        model = self._new_model()
+        _learn(model, X, y)
+        if not model.classes:
+            raise EverlearnError("There is nothing to learn: no row has a label.")
+        if complaint := _unmet_kinds(model):
+            raise EverlearnError(complaint)
+        model.flush()
+        self.model_ = model
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn further rows in order. `classes` is accepted and not needed."""
+        model = self._model()
+        was_new = not model.classes
+        _learn(model, X, y)
+        self.model_ = model
+        if was_new and model.classes and (complaint := _unmet_kinds(model)):
+            warnings.warn(complaint, stacklevel=2)  # no error, as the column may be yet to come
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """One label for each row."""
+        model = self._fitted()
+        return model.class_array[model.decide(self.predict_proba(X))]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Probabilities, (rows, classes), in the order of `classes_`."""
+        model = self._fitted()
+        return model.probabilities(model.encode(X).warn())
+
+    def learn_one(self, x: Mapping[Any, Any], y: Any) -> None:
+        """Learn one row."""
+        model = self._model()
+        model.learn_one(x, y)
+        self.model_ = model
+
+    def predict_one(self, x: Mapping[Any, Any]) -> Label | None:
+        """The label of one row, or None if nothing has been learned."""
+        model = self._model()
+        return model.classes[model.decide(model.probabilities_one(x))[0]] if model.classes else None
+
+    def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Label, float]:
+        """The probability of each label; empty if nothing has been learned."""
+        model = self._model()
+        return dict(zip(model.classes, model.probabilities_one(x)[0].tolist(), strict=True)) if model.classes else {}
+
+    def flush(self) -> Self:
+        """Learn now the rows that wait for a full step, or end an experience."""
+        self._model().flush()
+        return self
+
+    def prototypes(self) -> pl.DataFrame:
+        """The rows or prototypes kept for rehearsal, in the user's columns, categories and labels."""
+        return self._fitted().prototypes()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file from which `everlearn.load` resumes exactly."""
+        self._model().save(path)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self._fitted().class_array.copy()
+
+    @property
+    def kinds_(self) -> dict[str, str]:
+        return {name: column.shown_kind for name, column in self._fitted().schema.columns.items()}
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._fitted().schema.columns)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_") and bool(self.model_.classes)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _new_model(self) -> Model:
+        return Model(self.method, self.max_rows, self.seed, self.kinds, self.threshold)
+
+    def _model(self) -> Model:
+        """The model, or a new one that is kept only once it has learned without an error."""
+        if not hasattr(self, "model_"):
+            return self._new_model()
+        self.model_.threshold = self.threshold
+        return self.model_
+
+    def _fitted(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This Learner is not fitted yet: call fit, partial_fit or learn_one first.")
+        return self._model()
+
+
+def load(path: str | os.PathLike[str], method: Method | None = None) -> Learner:
+    """Read a model file. No code is run from it, so a method with parts of your own must be given again."""
+    model = Model.load(path, method)
+    own = model.preset or model.method.untrained()
+    learner = Learner(own, model.max_rows, model.seed, dict(model.kinds) or None, model.threshold)
+    learner.model_ = model
+    return learner
+
+
+def _learn(model: Model, X: Any, y: Any) -> None:
+    if y is None:
+        raise EverlearnError("Learner requires y to be passed, but the target y is None.")
+    model.learn(model.encode(X, y).warn())
+
+
+def _unmet_kinds(model: Model) -> str | None:
+    unmet = [name for name in model.kinds if find(name, model.schema.columns) is None]
+    return f"kinds names {listed(unmet)}, but the columns are {listed(list(model.schema.columns))}." if unmet else None

@@ -1,0 +1,269 @@
+"""A schema joined to a method: what the estimator and the command line both drive."""
+
+import os
+from collections.abc import Mapping
+from itertools import groupby
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from everlearn import checkpoint
+from everlearn.decision import Threshold, check_threshold, decide
+from everlearn.errors import EverlearnError
+from everlearn.methods import presets
+from everlearn.methods.base import Layout, Method
+from everlearn.methods.part import State
+from everlearn.tables.batch import Batch
+from everlearn.tables.containers import as_table, from_records, is_nameless
+from everlearn.tables.decode import decode
+from everlearn.tables.encode import encode, plan_for
+from everlearn.tables.kinds import FEATURES, TARGET, checked_kinds
+from everlearn.tables.labels import Label, label_array, plain_label
+from everlearn.tables.names import find, listed, quoted
+from everlearn.tables.one_row import encode_known
+from everlearn.tables.schema import Change, Schema
+from everlearn.tables.table import Table
+
+
+class Model:
+    """Settings, schema and method. All validation happens here, before anything changes.
+
+    Rows are encoded once, and the batch can then be scored and learned:
+
+        batch = model.encode(frame, labels)
+        guesses = model.decide(model.probabilities(batch))
+        model.learn(batch)
+    """
+
+    def __init__(
+        self,
+        method: str | Method = presets.DEFAULT,
+        max_rows: int | None = None,
+        seed: int = 0,
+        kinds: Mapping[Any, str] | None = None,
+        threshold: Threshold = None,
+        target: str | None = None,
+    ) -> None:
+        check_threshold(threshold)
+        self.method = presets.untrained(method)
+        self.preset = method.lower() if isinstance(method, str) else None
+        self.max_rows = None if max_rows is None else _count("max_rows", max_rows)
+        self.seed = _count("seed", seed)
+        self.kinds = checked_kinds(kinds)
+        self.threshold = threshold
+        self.schema = Schema(self.kinds)
+        self.target: str | None = None
+        self.class_counts: list[int] = []  # rows learned, by class number
+        self.unlabelled = 0
+        self.sections: dict[str, State] = {}  # saved with the model for the code that is built on it
+        self.method.start(self.seed, self.max_rows)
+        self._sort_classes()
+        if target is not None:
+            self.set_target(target)
+
+    @property
+    def rows(self) -> int:
+        """How many rows have been learned."""
+        return sum(self.class_counts)
+
+    def encode(self, data: Any, labels: Any = None) -> Batch:
+        """Rows in any container, to be scored or, given labels, also learned. Changes nothing."""
+        table = as_table(data)
+        nameless = is_nameless(data)
+        if self.schema.features and (nameless or (labels is None and not isinstance(data, list | tuple | Table))):
+            self._check_columns(table, nameless)
+        return encode(self.schema, table, labels)
+
+    def learn(self, batch: Batch) -> None:
+        """Learn a batch in order, telling the method of each new column and class just before its row."""
+        if batch.y is None or batch.revision != self.schema.revision:
+            raise EverlearnError("A batch needs labels, and must be learned before rows that were encoded after it.")
+        start = 0
+        for row, changes in groupby(batch.changes, lambda change: change.row):
+            brought = list(changes)
+            grows = any(change.what in ("feature", "class") for change in brought)
+            if grows:
+                self._learn_rows(batch.x[start:row], batch.y[start:row])
+                start = row
+            for change in brought:
+                self.schema.apply(change)
+            if grows:
+                self._grow()
+        self._learn_rows(batch.x[start:], batch.y[start:])
+        self.unlabelled += batch.unlabelled
+
+    def probabilities(self, batch: Batch) -> np.ndarray:
+        """(rows, classes), in the order of `classes`. What the batch brings and is not yet learned counts as unseen."""
+        if not self.classes:
+            raise EverlearnError("The model has learned nothing yet.")
+        if not len(batch):
+            return np.empty((0, len(self.classes)))
+        return self.method.scores(batch.as_known(self.schema)).take(self.class_order, axis=1)
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """For each row the place of its predicted label in `classes`."""
+        return decide(probabilities, self.classes, self.threshold)
+
+    def learn_one(self, row: Mapping[Any, Any], label: Any) -> None:
+        """Learn one dict."""
+        number = self.schema.class_numbers.get(label) if isinstance(label, Label) else None
+        x = encode_known(self.schema, row, learning=True) if number is not None and type(row) is dict else None
+        if x is None or number is None:
+            self.learn(encode(self.schema, from_records([row]), [plain_label(label)]).warn())
+        else:
+            self.method.learn(x, np.array([number], np.int64))
+            self.class_counts[number] += 1
+
+    def probabilities_one(self, row: Mapping[Any, Any]) -> np.ndarray:
+        """The probabilities of one dict, (1, classes)."""
+        x = encode_known(self.schema, row, learning=False) if type(row) is dict else None
+        if x is None:
+            return self.probabilities(encode(self.schema, from_records([row])).warn())
+        return self.method.scores(x).take(self.class_order, axis=1)
+
+    def flush(self) -> None:
+        """End the method's current step or experience early."""
+        if self.classes:
+            self.method.flush()
+
+    def prototypes(self) -> pl.DataFrame:
+        """The rows or prototypes that the method keeps, in the user's columns, categories and labels."""
+        return decode(self.schema, *self.method.memory(), self.target or "label")
+
+    def set_target(self, name: str) -> None:
+        """Name the column that holds the labels in files. It is never a feature."""
+        if self.target is None:
+            self._declare(name, TARGET)
+            self.target = name
+        elif not find(name, [self.target]):
+            raise EverlearnError(f"The model's target is {quoted(self.target)}, and cannot become {quoted(name)}.")
+
+    def add_kinds(self, kinds: Mapping[str, str]) -> None:
+        """Take further kinds from the user. Repeating one is harmless; contradicting what is settled is refused."""
+        for name, kind in checked_kinds(kinds).items():
+            self._declare(name, kind)
+            self.kinds = checked_kinds(self.kinds | {find(name, self.kinds) or name: kind})
+
+    def settle(self, guesses: Mapping[str, str]) -> None:
+        """Take guessed kinds for the columns that have none yet."""
+        for name, kind in guesses.items():
+            column = self.schema.columns.get(name)
+            if not (column and column.kind) and not self.schema.asked_kind(name):
+                self.schema.apply(Change(0, "column", name, kind))
+
+    def settings(self) -> dict[str, Any]:
+        """JSON values from which `from_settings` makes an equal, untrained model."""
+        threshold: Any = self.threshold
+        if isinstance(threshold, Mapping):  # as pairs, since JSON's keys would all become text
+            threshold = [[plain_label(label), float(level)] for label, level in threshold.items()]
+        return {
+            "method": self.method.settings(),
+            "preset": self.preset,
+            "max_rows": self.max_rows,
+            "seed": self.seed,
+            "kinds": dict(self.kinds),
+            "threshold": threshold,
+            "target": self.target,
+        }
+
+    def state(self) -> State:
+        """Everything that is saved, as nested dicts of arrays and JSON values. The arrays are not copies."""
+        return {
+            "settings": self.settings(),
+            "schema": self.schema.state(),
+            "counts": {"classes": list(self.class_counts), "unlabelled": self.unlabelled},
+            "method": self.method.state(),
+            "sections": self.sections,
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file, replacing an old one only once the new one is whole."""
+        check_threshold(self.threshold)
+        checkpoint.write(path, self.state())
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any], method: Method | None = None) -> "Model":
+        """An untrained model. A method with parts from outside everlearn must be given."""
+        threshold = dict(own) if isinstance(own := settings["threshold"], list) else own
+        method = presets.rebuild(settings["method"]) if method is None else presets.untrained(method)
+        if method.settings() != settings["method"]:
+            raise EverlearnError(f"The model was made with {settings['method']}, not with {method.settings()}.")
+        model = cls(method, settings["max_rows"], settings["seed"], settings["kinds"], threshold, settings["target"])
+        model.preset = settings["preset"]
+        return model
+
+    @classmethod
+    def from_state(cls, state: State, method: Method | None = None) -> "Model":
+        """A model that carries on exactly where `state` was taken."""
+        model = cls.from_settings(state["settings"], method)
+        model.schema.restore(state["schema"])
+        model.class_counts, model.unlabelled = list(state["counts"]["classes"]), state["counts"]["unlabelled"]
+        model.method.restore(state["method"])
+        model.sections = dict(state["sections"])
+        model._sort_classes()
+        return model
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], method: Method | None = None) -> "Model":
+        """Read a model file."""
+        state = checkpoint.read(path)
+        try:
+            return cls.from_state(state, method)
+        except (KeyError, TypeError) as error:
+            raise EverlearnError(f"{path} does not fit this version of everlearn ({error!r}).") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Copies go through the saved state, so they never carry scratch space.
+        return type(self).from_state, (self.state(), self.method.untrained())
+
+    def _learn_rows(self, x: np.ndarray, y: np.ndarray) -> None:
+        if len(y):
+            self.method.learn(np.ascontiguousarray(x[:, : self.schema.width]), y)
+            for number, count in enumerate(np.bincount(y).tolist()):
+                self.class_counts[number] += count
+
+    def _grow(self) -> None:
+        schema = self.schema
+        self.class_counts += [0] * (len(schema.classes) - len(self.class_counts))
+        self._sort_classes()
+        self.method.grow(Layout(schema.feature_names(), schema.categorical(), len(schema.classes)))
+
+    def _sort_classes(self) -> None:
+        met = self.schema.classes
+        order = sorted(range(len(met)), key=lambda number: (isinstance(met[number], str), met[number]))
+        self.class_order = np.array(order, np.intp)  # the class number at each place of `classes`
+        self.classes = [met[number] for number in order]
+        self.class_array = label_array(self.classes)
+
+    def _declare(self, name: str, kind: str) -> None:
+        column = self.schema.columns.get(find(name, self.schema.columns) or name)
+        settled = self.schema.asked_kind(name) or (column.kind if column and column.slot is not None else None)
+        if settled not in (None, kind):
+            remedy = "Start a new model to change that." if settled in FEATURES else "Leave that setting out."
+            raise EverlearnError(f"Column {quoted(name)} has the kind {settled}, and cannot become {kind}. {remedy}")
+        self.schema.asked[find(name, self.schema.asked) or name] = kind
+        self.schema.plans.clear()
+        if column and column.slot is None:
+            self.schema.apply(Change(0, "column", column.name, kind))
+
+    def _check_columns(self, table: Table, nameless: bool) -> None:
+        """A frame may lack columns, but not all of them. In an array nobody can tell which are lacking."""
+        matched = plan_for(self.schema, table.names, table.numbers.shape[1]).matched
+        if nameless and 0 < matched < len(self.schema.features):
+            raise EverlearnError(
+                f"X has {len(table.names)} features, but Learner is expecting {len(self.schema.columns)} features "
+                "as input. Fill the lacking columns with NaN, or pass a frame with names."
+            )
+        if not matched:
+            raise EverlearnError(
+                f"The model learned the columns {listed([column.name for column in self.schema.features])}, "
+                f"but these rows have {listed(table.names) or 'none'}. Columns are matched by name."
+            )
+
+
+def _count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 0 <= int(value) < 2**63:
+        raise EverlearnError(f"{name} must be a whole number from 0 up, not {value!r}.")
+    return int(value)

@@ -1,0 +1,98 @@
+"""What a single cell means as a number, a category or an address. Readers raise ValueError for a bad cell."""
+
+import ipaddress
+import math
+import re
+import zlib
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from everlearn.tables.limits import MAX_CATEGORY_LENGTH, MAX_MAGNITUDE
+from everlearn.tables.names import fold, tidy
+
+# How exports write "no value". They are missing where a number is expected, and plain text in a category.
+PLACEHOLDERS = frozenset({"", "?", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "(empty)", "\\n"})
+_WHOLE_WITH_POINT = re.compile(r"-?\d+\.0+")
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+def is_number(cell: Any) -> bool:
+    """Whether the cell's type is numeric. Truth values are categories."""
+    return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
+
+
+def is_blank(cell: Any) -> bool:
+    """Whether the cell says nothing about its column: missing, infinite or a placeholder."""
+    if isinstance(cell, str):
+        return fold(cell) in PLACEHOLDERS
+    return cell is None or (is_number(cell) and math.isnan(number(cell)))
+
+
+def number(cell: Any) -> float:
+    """The cell as a bounded float, NaN if it is missing or infinite."""
+    if cell is None:
+        return math.nan
+    if isinstance(cell, str):
+        text = fold(cell).replace("\N{MINUS SIGN}", "-")
+        if text in PLACEHOLDERS:
+            return math.nan
+        if "_" in text:  # Python's own digit separator; in a table it marks a code
+            raise ValueError(cell)
+        cell = int(text, 16) if text.startswith("0x") else _TRUTH.get(text, text)
+    try:
+        value = float(cell)
+    except OverflowError:
+        return math.nan
+    except TypeError:
+        raise ValueError(cell) from None
+    return max(-MAX_MAGNITUDE, min(value, MAX_MAGNITUDE)) if math.isfinite(value) else math.nan
+
+
+def bound(x: np.ndarray) -> None:
+    """Do to a matrix, in place, what `number` does to a float."""
+    if x.size and not (x.min() >= -MAX_MAGNITUDE and x.max() <= MAX_MAGNITUDE):
+        flat = x.reshape(-1)
+        odd = np.flatnonzero(~(np.abs(flat) <= MAX_MAGNITUDE))
+        flat[odd] = np.where(np.isfinite(flat[odd]), np.copysign(MAX_MAGNITUDE, flat[odd]), np.nan)
+
+
+def category(cell: Any) -> str | None:
+    """The cell as a category's text, None if it is missing. 80, 80.0 and "80" are one category."""
+    if is_number(cell):
+        value = number(cell)
+        return None if math.isnan(value) else str(int(value)) if value.is_integer() else repr(value)
+    text = "" if cell is None else tidy(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell))
+    if _WHOLE_WITH_POINT.fullmatch(text):
+        return text.partition(".")[0]
+    if len(text) > MAX_CATEGORY_LENGTH:
+        return f"{text[: MAX_CATEGORY_LENGTH - 11]}...{checksum(text):08x}"
+    return text.lower() if text.lower() in _TRUTH else text or None
+
+
+def category_key(text: str) -> str:
+    """`TCP`, `Tcp` and `tcp` are one word. Case counts in short or mixed codes, such as Zeek's `Dd` and `ShAD`."""
+    return fold(text) if len(text) > 2 and (text.islower() or text.isupper() or text.istitle()) else text
+
+
+def checksum(text: str) -> int:
+    """A hash that is the same in every process."""
+    return zlib.crc32(text.encode(errors="backslashreplace"))
+
+
+def octets(cell: Any) -> tuple[float, ...]:
+    """The four leading bytes of an IP address."""
+    if is_blank(cell):
+        return (math.nan,) * 4
+    address = ipaddress.ip_address(str(cell).strip())
+    return tuple((getattr(address, "ipv4_mapped", None) or address).packed[:4])
+
+
+def is_address(cell: Any) -> bool:
+    """Whether the cell is an IPv4 or IPv6 address."""
+    try:
+        return not math.isnan(octets(cell)[0])
+    except ValueError:
+        return False

@@ -1,0 +1,145 @@
+"""Polars, pandas, Arrow, NumPy and lists of dicts as tables."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from everlearn.errors import EverlearnError
+from everlearn.tables.limits import MAX_COLUMNS
+from everlearn.tables.names import quoted
+from everlearn.tables.records import NESTED, flatten
+from everlearn.tables.table import Table
+
+_PLAIN_NUMBERS = {int, float, type(None), np.float64, np.float32, np.int64, np.int32}
+_WIDE_NUMBERS = (pl.UInt64, pl.Int128, pl.UInt128, pl.Decimal)  # Polars has no common NumPy type for these
+
+
+def as_table(data: Any) -> Table:
+    """Rows in any container. Columns without names are called "0", "1" and so on."""
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, pl.DataFrame):
+        return _from_polars(data)
+    if is_pandas(data, "DataFrame"):
+        return _from_pandas(data)
+    if isinstance(data, pl.LazyFrame):
+        return _from_polars(data.collect())
+    if _is_records(data):
+        return from_records(data)
+    if isinstance(data, Mapping):
+        raise EverlearnError("Expected rows, not one dict. Put it in a list, or use the methods that end in _one.")
+    return _from_array(data) if is_nameless(data) else _from_polars(pl.DataFrame(data))
+
+
+def is_nameless(data: Any) -> bool:
+    """Whether the container knows its columns only by position."""
+    return not (hasattr(data, "__arrow_c_stream__") or isinstance(data, Table | pl.LazyFrame) or _is_records(data))
+
+
+def is_pandas(data: Any, kind: str) -> bool:
+    """Whether this is a pandas `DataFrame` or `Series`, without importing pandas."""
+    return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], kind))
+
+
+def pandas_cells(series: Any) -> list[Any]:
+    """Python values, with None for each of pandas' ways to say missing."""
+    return [None if gap else cell for cell, gap in zip(series.tolist(), series.isna().tolist(), strict=True)]
+
+
+def from_records(records: Sequence[Mapping[Any, Any]]) -> Table:
+    """Dicts, which need not have the same keys."""
+    names: dict[Any, None] = {}
+    for row, record in enumerate(records):
+        if not isinstance(record, Mapping):
+            raise EverlearnError(f"Row {row + 1} is {quoted(record)}, not a dict of column names and values.")
+        names.update(dict.fromkeys(record))
+    check_width(len(names))
+    return _from_columns(list(names), [[record.get(name) for record in records] for name in names], len(records))
+
+
+def check_width(columns: int) -> None:
+    """Refuse more columns than the limit."""
+    if columns > MAX_COLUMNS:
+        raise EverlearnError(f"There are {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
+def _is_records(data: Any) -> bool:
+    return isinstance(data, list | tuple) and (not data or isinstance(data[0], Mapping))
+
+
+def _from_columns(names: list[Any], columns: list[list[Any]], height: int) -> Table:
+    types = [set(map(type, column)) for column in columns]
+    if any(issubclass(kind, NESTED) for kind in set().union(*types)):
+        return from_records([flatten(dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True)])
+    for name, kinds in zip(names, types, strict=True):
+        if odd := [kind.__name__ for kind in kinds if kind.__hash__ is None or issubclass(kind, complex)]:
+            raise EverlearnError(f"Column {quoted(name)} holds a {odd[0]}, which is neither a number nor a text.")
+    numeric = [i for i, kinds in enumerate(types) if kinds <= _PLAIN_NUMBERS]
+    try:
+        numbers = np.array([columns[i] for i in numeric], np.float64).reshape(len(numeric), height).T
+    except OverflowError:  # an integer beyond any float
+        numeric, numbers = [], np.empty((height, 0))
+    rest = sorted(set(range(len(names))).difference(numeric))
+    return Table(tuple(names[i] for i in numeric + rest), numbers, [columns[i] for i in rest])
+
+
+def _from_array(data: Any) -> Table:
+    if hasattr(data, "toarray"):
+        raise EverlearnError("Sparse input is not supported. Pass a dense array: X.toarray().")
+    array = np.array(data, object) if isinstance(data, list | tuple) else np.asarray(data)
+    if array.dtype.names and array.ndim == 1:
+        return _from_columns(list(array.dtype.names), [array[n].tolist() for n in array.dtype.names], len(array))
+    if array.ndim != 2:
+        raise EverlearnError(
+            f"Expected rows of equal length, as a 2D array, but got {array.ndim} dimension(s). "
+            "Reshape your data: reshape(1, -1) makes one row, and reshape(-1, 1) one column."
+        )
+    if array.dtype.kind == "c":
+        raise EverlearnError("Complex data not supported.")
+    names = _positions(array.shape[1])
+    if array.dtype.kind in "iuf":
+        return Table(names, array.astype(np.float64, copy=False), [])
+    if array.dtype.kind == "M":
+        array = array.astype("datetime64[us]")  # finer units come out as integers
+    table = _from_columns(list(names), array.T.tolist(), len(array))
+    table.typeless = array.dtype.kind == "U"  # NumPy turns the numbers of a mixed table into text
+    return table
+
+
+@lru_cache(maxsize=8)
+def _positions(width: int) -> tuple[str, ...]:
+    return tuple(map(str, range(width)))
+
+
+def _from_pandas(frame: Any) -> Table:
+    names, kinds = list(frame.columns), [dtype.kind for dtype in frame.dtypes]
+    numeric = [i for i, kind in enumerate(kinds) if kind in "iuf"]
+    rest = [i for i, kind in enumerate(kinds) if kind not in "iuf"]
+    numbers = (frame.iloc[:, numeric] if rest else frame).to_numpy(np.float64, na_value=np.nan)
+    others = _from_columns([names[i] for i in rest], [pandas_cells(frame.iloc[:, i]) for i in rest], len(frame))
+    return Table((*(names[i] for i in numeric), *others.names), np.hstack([numbers, others.numbers]), others.others)
+
+
+def _from_polars(frame: pl.DataFrame) -> Table:
+    names, numeric, rest, casts, nested = _polars_plan(tuple(frame.columns), tuple(map(type, frame.dtypes)))
+    if nested:
+        return from_records(frame.to_dicts())
+    if casts:
+        frame = frame.cast(casts)
+    numbers = frame[numeric].to_numpy(order="c") if numeric else np.empty((frame.height, 0))
+    return Table(names, numbers.astype(np.float64, copy=False), [frame.get_column(name) for name in rest])
+
+
+@lru_cache(maxsize=64)
+def _polars_plan(
+    names: tuple[str, ...], types: tuple[Any, ...]
+) -> tuple[tuple[str, ...], list[str], list[str], dict[Any, Any], bool]:
+    columns = list(zip(names, types, strict=True))
+    numeric = [name for name, kind in columns if kind.is_numeric()]
+    rest = [name for name, kind in columns if not kind.is_numeric()]
+    casts = {name: pl.Float64 for name, kind in columns if issubclass(kind, _WIDE_NUMBERS)}
+    return (*numeric, *rest), numeric, rest, casts, any(kind.is_nested() for kind in types)

@@ -1,0 +1,11 @@
+"""Every limit on input, in one place. docs/input-files.md states them."""
+
+MAX_COLUMNS = 10_000
+MAX_CLASSES = 2_000
+MAX_FRACTIONAL_CLASSES = 10  # half-star ratings are classes; more such labels are a measurement
+MAX_CATEGORIES = 1_024  # a column's further values are hashed into as many codes again
+MAX_CATEGORY_LENGTH = 200  # longer texts are shortened, and told apart by a checksum
+MAX_MAGNITUDE = 1e150  # its square is still finite
+MAX_LINE_BYTES = 4 << 20
+MAX_JSON_DEPTH = 32
+LEADING_ROWS = 1_000  # the rows of a file from which its kinds and number style are settled

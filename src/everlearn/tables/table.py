@@ -1,0 +1,55 @@
+"""The one form that every frame, array and file takes before it is encoded."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+Cells = list[Any] | pl.Series | np.ndarray
+SHORT_COLUMN = 1_000  # up to here, a Python loop costs less than a call to Polars
+
+
+@dataclass(slots=True)
+class Table:
+    """Columns of a numeric type as one matrix, followed by the others. Nothing in it is ever written to."""
+
+    names: tuple[Any, ...]  # as given: those of `numbers`, then those of `others`
+    numbers: np.ndarray  # float64, (rows, numeric columns)
+    others: list[list[Any] | pl.Series]
+    typeless: bool = False  # from a format such as CSV, where numbers are text too
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def cells(self, position: int) -> Cells:
+        """One column."""
+        split = self.numbers.shape[1]
+        return self.numbers[:, position] if position < split else self.others[position - split]
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The rows with these numbers."""
+        others = [c.gather(rows) if isinstance(c, pl.Series) else [c[row] for row in rows] for c in self.others]
+        return replace(self, numbers=self.numbers[rows], others=others)
+
+
+def as_list(cells: Cells) -> list[Any]:
+    """The cells as Python values."""
+    return cells if isinstance(cells, list) else cells.to_list() if isinstance(cells, pl.Series) else cells.tolist()
+
+
+def distinct(cells: Cells) -> tuple[list[Any], np.ndarray]:
+    """The different values in order of first appearance, and for each cell its place among them."""
+    if len(cells) > SHORT_COLUMN and isinstance(cells, pl.Series) and cells.dtype == pl.String:
+        filled = cells.fill_null("")
+        texts = filled.unique(maintain_order=True)
+        return texts.to_list(), filled.cast(pl.Enum(texts)).to_physical().to_numpy()
+    values = as_list(cells)
+    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    return list(places), np.fromiter(map(places.__getitem__, values), np.intp, len(values))
+
+
+def first_rows(places: np.ndarray) -> list[int]:
+    """For the places that `distinct` gives, the row at which each value first appears."""
+    highest = np.maximum.accumulate(places)
+    return np.searchsorted(highest, np.arange(int(highest[-1]) + 1)).tolist()
