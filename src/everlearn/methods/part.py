@@ -67,7 +67,9 @@ class Part:
     def require(self, setting: str, holds: bool, expected: str) -> None:
         """Refuse a setting that is out of range."""
         if not holds:
-            raise EverlearnError(f"{type(self).__name__}: {setting} must be {expected}, not {getattr(self, setting)!r}.")
+            raise EverlearnError(
+                f"{type(self).__name__}: {setting} must be {expected}, not {getattr(self, setting)!r}."
+            )
 
 
 def aligned(array: np.ndarray) -> np.ndarray:

@@ -5,11 +5,29 @@ from typing import Any
 
 from everlearn.errors import EverlearnError
 from everlearn.methods.base import Method
+from everlearn.methods.memory.ilvq import Ilvq
+from everlearn.methods.neural.adam import Adam
+from everlearn.methods.neural.forest import NeuralForest
+from everlearn.methods.neural.loop import Neural
+from everlearn.methods.neural.mlp import MLP
+from everlearn.methods.neural.normalizers import Clean, ContinualNorm, Global, Local, Standardizer, Unscaled
+from everlearn.methods.neural.strategies import AGem, Ewc, Finetune, Prototypes, Replay
 from everlearn.methods.part import Part
 
-PRESETS: dict[str, Callable[[], Method]] = {}
+PRESETS: dict[str, Callable[[], Method]] = {
+    "clean": lambda: Neural(Clean(), MLP(), Replay()),
+    "tril3": lambda: Neural(Standardizer(), NeuralForest(), Prototypes(), Adam(0.01, 1e-7), batch_size=64),
+}
 DEFAULT = "clean"
-_PARTS: dict[str, type[Part]] = {}
+_PARTS: dict[str, type[Part]] = {
+    part.__name__: part
+    for parts in (
+        (Neural, MLP, NeuralForest, Adam),
+        (Clean, ContinualNorm, Global, Local, Standardizer, Unscaled),
+        (AGem, Ewc, Finetune, Ilvq, Prototypes, Replay),
+    )
+    for part in parts
+}
 
 
 def untrained(method: str | Method) -> Method:

@@ -1,0 +1,24 @@
+"""The compiler settings of every kernel."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+# Kernels allocate nothing, so reference counting (`_nrt`), which costs an atomic operation per view, is left out.
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile with exact IEEE arithmetic."""
+    return njit(**_OPTIONS)(function)
+
+
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a small function that is merged into the kernels that call it; Python cannot call it."""
+    return njit(**_OPTIONS | {"cache": False, "forceinline": True, "no_cpython_wrapper": True})(function)
+
+
+def summing(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile with sums free to run in vector lanes. The order is fixed at compile time, and NaN still works."""
+    return njit(**_OPTIONS, fastmath={"reassoc", "contract", "nsz"})(function)

@@ -1,0 +1,52 @@
+"""Run kernels side by side. Callers fix how work is cut, so results never depend on the number of threads."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+from everlearn.errors import EverlearnError
+
+
+@cache
+def thread_count() -> int:
+    """`EVERLEARN_THREADS`, or else the cores that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("EVERLEARN_THREADS") or str(cores)
+    if not asked.isdecimal() or int(asked) < 1:
+        raise EverlearnError(f"EVERLEARN_THREADS must be a whole number from 1 up, not {asked!r}.")
+    return int(asked)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(1, thread_count() - 1), thread_name_prefix="everlearn")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool but not its threads
+
+
+def in_parallel(task: Callable[[int], None], count: int) -> None:
+    """Call `task(0)` to `task(count - 1)`, each on whichever thread is free, this one included."""
+    waiting = iter(range(count))
+
+    def work() -> None:
+        for number in waiting:
+            task(number)
+
+    others = [_pool().submit(work) for _ in range(min(count, thread_count()) - 1)]
+    try:
+        work()
+    finally:
+        started = [other for other in others if not other.cancel()]
+        for other in started:
+            other.result()
+
+
+def over_rows(task: Callable[[slice], None], rows: int, piece: int) -> None:
+    """Call `task` on each run of `piece` rows."""
+    if rows <= piece:
+        task(slice(0, rows))
+    else:
+        in_parallel(lambda number: task(slice(number * piece, min(rows, (number + 1) * piece))), -(-rows // piece))

@@ -1,0 +1,104 @@
+"""Samples of a stream: uniform, or with equal room for each class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from everlearn.methods.base import Layout
+from everlearn.methods.kernels.jit import kernel
+from everlearn.methods.kernels.random import below
+from everlearn.methods.memory.rows import Rows
+from everlearn.methods.part import enlarged
+
+KEPT, OFFERED = 0, 1  # rows of a tally, which has one column a class
+
+
+@dataclass
+class Reservoir(Rows):
+    """A uniform sample of the rows offered. If `balanced`, one of each class, where the largest class gives way."""
+
+    balanced: bool = False
+
+    def start(self, capacity: int) -> None:
+        super().start(capacity)
+        self.tally_ = np.zeros((2, 0), np.int64)
+
+    def grow(self, layout: Layout) -> None:
+        """Make room for new columns and classes."""
+        self.widen(len(layout.names))
+        self.tally_ = enlarged(self.tally_, (2, layout.n_classes))
+
+    def offer(self, x: np.ndarray, y: np.ndarray, rng: np.ndarray) -> None:
+        """Give each row its chance to be kept."""
+        self.reserve(len(y))
+        self.count_ = _offer(x, y, self.balanced, self.capacity, rng, self.x_, self.y_, self.tally_)
+
+    def sample(self, size: int, rng: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`size` rows drawn with replacement, or all of them if there are no more."""
+        if self.count_ <= size:
+            return self.held()
+        picks = np.empty(size, np.int64)
+        _draw(self.y_[: self.count_], self.tally_[KEPT], self.balanced, rng, picks)
+        return self.x_.take(picks, axis=0), self.y_.take(picks)
+
+
+@kernel
+def claim_slot(
+    label: int, balanced: bool, capacity: int, rng: np.ndarray, labels: np.ndarray, tally: np.ndarray
+) -> int:
+    """Count a row in, and return the slot to copy it to, or -1. Writes the slot's label."""
+    kept, count, offered, largest = tally[KEPT], 0, 1, 0
+    for c in range(kept.size):
+        count, offered = count + kept[c], offered + tally[OFFERED, c]
+        largest = c if kept[c] > kept[largest] else largest
+    tally[OFFERED, label] += 1
+    if count < capacity:
+        slot = count
+    elif not balanced:
+        slot = below(rng, offered)
+        if slot >= capacity:
+            return -1
+    else:
+        loser = largest if kept[label] + 1 < kept[largest] else label
+        if loser == label and below(rng, tally[OFFERED, label]) >= kept[label]:
+            return -1
+        slot = below(rng, count)
+        while labels[slot] != loser:
+            slot = below(rng, count)
+    if slot < count:
+        kept[labels[slot]] -= 1
+    kept[label] += 1
+    labels[slot] = label
+    return slot
+
+
+@kernel
+def _offer(
+    x: np.ndarray,
+    y: np.ndarray,
+    balanced: bool,
+    capacity: int,
+    rng: np.ndarray,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    tally: np.ndarray,
+) -> int:
+    for r in range(y.size):
+        slot = claim_slot(y[r], balanced, capacity, rng, labels, tally)
+        for j in range(x.shape[1] if slot >= 0 else 0):
+            rows[slot, j] = x[r, j]
+    return tally[KEPT].sum()
+
+
+@kernel
+def _draw(labels: np.ndarray, kept: np.ndarray, balanced: bool, rng: np.ndarray, picks: np.ndarray) -> None:
+    for i in range(picks.size):
+        picks[i] = below(rng, labels.size)
+        if balanced:  # the rarest of a few, so that a class with a handful of rows is still rehearsed
+            for _ in range(_RIVALS):
+                rival = below(rng, labels.size)
+                if below(rng, kept[labels[rival]]) < kept[labels[picks[i]]]:
+                    picks[i] = rival
+
+
+_RIVALS = 8

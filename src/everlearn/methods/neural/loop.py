@@ -1,0 +1,137 @@
+"""The one training loop behind both papers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from everlearn.errors import EverlearnError
+from everlearn.methods.base import Layout, Method
+from everlearn.methods.kernels.random import generator, permutation
+from everlearn.methods.kernels.threads import over_rows
+from everlearn.methods.memory.rows import Rows
+from everlearn.methods.neural.adam import Adam
+from everlearn.methods.neural.inputs import Inputs
+from everlearn.methods.neural.mlp import MLP
+from everlearn.methods.neural.network import Network
+from everlearn.methods.neural.normalizers import Clean, Normalizer
+from everlearn.methods.neural.strategies import Replay, Strategy
+
+_LEAST_MEMORY = 3
+
+
+@dataclass
+class Neural(Method):
+    """A normaliser, a network and a strategy, trained in batches of `batch_size` rows.
+
+    By default each batch is learned once, as soon as it is full. With `experience_rows`, rows wait until there are
+    that many or `flush` is called, and are then learned for `epochs` shuffled passes, as in the CLeAN paper.
+    """
+
+    normalizer: Normalizer = field(default_factory=Clean)
+    network: Network = field(default_factory=MLP)
+    strategy: Strategy = field(default_factory=Replay)
+    optimizer: Adam = field(default_factory=Adam)
+    batch_size: int = 16
+    epochs: int = 1
+    experience_rows: int | None = None
+
+    def start(self, seed: int, max_rows: int | None) -> None:
+        for name, kind in ("normalizer", Normalizer), ("network", Network), ("strategy", Strategy), ("optimizer", Adam):
+            self.require(name, isinstance(getattr(self, name), kind), f"an instance of {kind.__name__}")
+        self.require("batch_size", self.batch_size >= 1, "at least 1")
+        self.require("epochs", self.epochs >= 1, "at least 1")
+        self.require("experience_rows", self.experience_rows is None or self.experience_rows >= 1, "at least 1")
+        size = self.experience_rows or self.batch_size
+        if max_rows is not None and max_rows < size + _LEAST_MEMORY:
+            raise EverlearnError(
+                f"This method gathers {size:,} rows before it learns them, so max_rows must be at least "
+                f"{size + _LEAST_MEMORY:,}, not {max_rows:,}. The method 'ensemble' can do with fewer."
+            )
+        self.rng_, for_network, for_strategy = np.split(generator(seed, 3), 3)
+        self.n_classes_ = 0
+        self.waiting, self.inputs = Rows(), Inputs()
+        self.waiting.start(size)
+        self.inputs.start()
+        self.normalizer.start()
+        self.network.start(for_network)
+        self.optimizer.start()
+        self.strategy.start(for_strategy, None if max_rows is None else max_rows - size)
+
+    def grow(self, layout: Layout) -> None:
+        self.normalizer.grow(layout)
+        self.waiting.widen(len(layout.names))
+        self.inputs.grow(len(layout.names))
+        self.strategy.grow(layout)
+        self.n_classes_ = layout.n_classes
+
+    def learn(self, x: np.ndarray, y: np.ndarray) -> None:
+        waiting, start = self.waiting, 0
+        while start < len(y):
+            end = start + waiting.capacity - waiting.count_
+            if waiting.count_ == 0 and end <= len(y):
+                self._learn_experience(x[start:end], y[start:end])
+            else:
+                waiting.append(x[start:end], y[start:end])
+                if waiting.count_ == waiting.capacity:
+                    self.flush()
+            start = end
+
+    def flush(self) -> None:
+        if self.waiting.count_:
+            self._learn_experience(*self.waiting.held())
+            self.waiting.count_ = 0
+
+    def gradient(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The gradient of the mean loss on raw rows, for strategies. The next call may overwrite it."""
+        return self.network.gradient(self.inputs.encode(x, self.normalizer), y, self.normalizer.learns_scale)
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        if not self.optimizer.steps_:
+            counts = np.bincount(self.waiting.held()[1], minlength=self.n_classes_)
+            return np.tile(counts / counts.sum(), (len(x), 1))
+        out = np.zeros((len(x), self.n_classes_))  # a class whose first rows are still waiting has no chance yet
+
+        def run(rows: slice) -> None:
+            probabilities = self.network.probabilities(self.inputs.encode(x[rows], self.normalizer))
+            out[rows, : probabilities.shape[1]] = probabilities
+
+        over_rows(run, len(x), 1_024)
+        return out
+
+    def memory(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.strategy.memory(self)
+
+    def kept_rows(self) -> int:
+        return self.waiting.count_ + len(self.memory()[1])
+
+    @property
+    def by_experiences(self) -> bool:
+        return self.experience_rows is not None
+
+    def _learn_experience(self, x: np.ndarray, y: np.ndarray) -> None:
+        network = self.network
+        self.normalizer.observe_experience(x)
+        self.inputs.discover(x, self.normalizer)
+        if self.inputs.count_ > network.n_inputs_ or self.n_classes_ > network.n_classes_:
+            self._grow_network(x)
+        for _ in range(self.epochs):
+            for batch in [(x, y)] if len(y) <= self.batch_size else self._shuffled_batches(x, y):
+                for gradient in self.strategy.gradients(self, *batch):
+                    self.optimizer.step(network.theta_, gradient)
+        self.strategy.remember(self, x, y)
+
+    def _shuffled_batches(self, x: np.ndarray, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        order = permutation(self.rng_, len(y))
+        for start in range(0, len(y), self.batch_size):
+            rows = order[start : start + self.batch_size]
+            yield x.take(rows, axis=0), y.take(rows)
+
+    def _grow_network(self, x: np.ndarray) -> None:
+        # Random weights on an input that training has not seen vary would upset the answers on the day it does.
+        silent = np.full(self.inputs.count_, self.network.n_classes_ > 0)
+        if self.normalizer.robust and len(x) > 1:
+            silent[self.inputs.numbers(np.fmax.reduce(x) == np.fmin.reduce(x))] = True
+        moved = self.network.grow(self.inputs.count_, self.n_classes_, silent)
+        self.optimizer.grow(moved, self.network.theta_.size)
+        self.strategy.follow(moved, self.network.theta_.size)
