@@ -37,7 +37,8 @@ def as_table(data: Any) -> Table:
 
 def is_nameless(data: Any) -> bool:
     """Whether the container knows its columns only by position."""
-    return not (hasattr(data, "__arrow_c_stream__") or isinstance(data, Table | pl.LazyFrame) or _is_records(data))
+    is_frame = hasattr(data, "__arrow_c_stream__") and not hasattr(type(data), "dtype")  # a lone column has a dtype
+    return not (is_frame or isinstance(data, Table | pl.LazyFrame) or _is_records(data))
 
 
 def is_pandas(data: Any, kind: str) -> bool:

@@ -17,6 +17,7 @@ from everlearn.tables.table import as_list
 _ALWAYS_IDS = re.compile(r"|id|unnamed 0|(row|flow|community) ?(id|number)|(.* )?(uid|fuid|uuid|guid)s?")
 _ID_WORDS = {"id", "ids", "nbr", "no", "idx", "key", "ticket", "serial"}
 _TIME_WORDS = re.compile(r"ts|.*(time|timestamp|date|epoch)( .*)?|.* (ts|at|seen|start|end)")
+_ZERO_PADDED = re.compile(r"0\d")  # as in the flags 02, 12 and 1b
 _ENOUGH = 20  # values needed before "all different" means anything
 _UNIX_TIMES = (6e8, 4e9)  # 1989 to 2096, in seconds
 
@@ -50,7 +51,8 @@ def _guess(words: str, values: list[Any]) -> str:
         # A stray word or two is a bad cell. Several different ones are codes, such as diagnoses 250.8, V27 and E909.
         texts = [value for value in counts if kinds[value] != NUMBER]
         strays = len(values) - votes
-        if strays <= max(1, len(values) // 100) or (len(texts) <= 2 and len(counts) > _ENOUGH):
+        few = strays <= max(1, len(values) // 100) or (len(texts) <= 2 and len(counts) > _ENOUGH)
+        if few and not (texts and any(_ZERO_PADDED.match(str(value)) for value in counts)):
             return _guess_numeric(words, [cells.number(value) for value in values if kinds[value] == NUMBER])
     elif kind != CATEGORY:
         return kind

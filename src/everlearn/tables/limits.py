@@ -8,4 +8,5 @@ MAX_CATEGORY_LENGTH = 200  # longer texts are shortened, and told apart by a che
 MAX_MAGNITUDE = 1e150  # its square is still finite
 MAX_LINE_BYTES = 4 << 20
 MAX_JSON_DEPTH = 32
+MAX_WORKBOOK_BYTES = 1 << 30  # unpacked; a sheet is held in memory
 LEADING_ROWS = 1_000  # the rows of a file from which its kinds and number style are settled

@@ -37,12 +37,20 @@ def match(names: Iterable[object], known: Collection[str]) -> list[str]:
 
 def find(name: str, known: Collection[str]) -> str | None:
     """The known spelling of one name."""
-    (found,) = match([name], known)
+    (found,) = [name] if name in known else match([name], known)
     return found if found in known else None
+
+
+def spelling_in(names: Sequence[str], name: str) -> str | None:
+    """Like `find`, among names that are still as the file has them."""
+    matched = match(names, [tidy(name)])
+    return names[matched.index(tidy(name))] if tidy(name) in matched else None
 
 
 def quoted(value: object, most: int = 80) -> str:
     """A name or cell for a message: short, and with control characters spelled out."""
+    if isinstance(value, int | float):
+        return str(value)
     text = str(value)
     return repr(text if len(text) <= most else text[:most] + "...")
 

@@ -1,0 +1,25 @@
+"""The command line."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from everlearn.errors import EverlearnError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit. Errors that are the user's to fix end in one message and status 1."""
+    from everlearn.cli.commands import app
+    from everlearn.cli.terminal import note
+
+    try:
+        app(arguments, prog_name="everlearn")
+    except EverlearnError as error:
+        note(f"Error: {error}")
+        sys.exit(1)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        note(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        sys.exit(1)

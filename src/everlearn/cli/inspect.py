@@ -1,0 +1,79 @@
+"""`everlearn inspect`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from everlearn.cli.summary import class_rows, counted, leak_lines
+from everlearn.cli.terminal import note, show
+from everlearn.errors import EverlearnError
+from everlearn.feed import Feed
+from everlearn.model import Model
+from everlearn.tables.files.source import ReadOptions
+from everlearn.tables.files.write import write_frames
+from everlearn.tables.kinds import FEATURES, TARGET
+
+
+def run(path: Path, as_json: bool, prototypes: bool) -> None:
+    """Write the model's description, or the rows that it keeps."""
+    if as_json and prototypes:
+        raise EverlearnError("Choose one of --json and --prototypes.")
+    model = Model.load(path)
+    if prototypes:
+        write_frames([model.prototypes()], sys.stdout.buffer, "csv")
+        return
+    facts = _facts(model) | {"bytes": path.stat().st_size}
+    show(json.dumps(facts, indent=2) if as_json else "\n".join(_lines(facts)))
+
+
+def _facts(model: Model) -> dict[str, Any]:
+    columns = [
+        {"name": name, "kind": c.shown_kind, "used": c.shown_kind in FEATURES, "categories": len(c.categories)}
+        for name, c in sorted(model.schema.columns.items())
+        if c.kind != TARGET
+    ]
+    return {
+        "target": model.target,
+        "method": model.preset or type(model.method).__name__,
+        "rows": model.rows,
+        "unlabelled": model.unlabelled,
+        "kept_rows": int(model.method.kept_rows()),
+        "classes": [{"label": label, "rows": rows} for label, rows in class_rows(model)],
+        "columns": columns,
+        "leaks": Feed(model, ReadOptions(), note).leaks(),
+        "settings": model.settings(),
+    }
+
+
+def _lines(facts: dict[str, Any]) -> list[str]:
+    settings = facts["settings"]
+    limit = "" if settings["max_rows"] is None else f" (at most {settings['max_rows']:,})"
+    general = [
+        ("Target", facts["target"] or "none stored"),
+        ("Method", f"{facts['method']}, seed {settings['seed']}"),
+        ("Learned", f"{counted(facts['rows'], 'row')}; {facts['unlabelled']:,} unlabelled skipped"),
+        ("Holds", f"{counted(facts['kept_rows'], 'training row')}{limit}, in a file of {facts['bytes'] / 1e6:.1f} MB"),
+        *([("Threshold", settings["threshold"])] if settings["threshold"] is not None else []),
+    ]
+    classes = [(entry["label"], counted(entry["rows"], "row")) for entry in facts["classes"]]
+    columns = [(entry["name"], _decision(entry)) for entry in facts["columns"]]
+    return [
+        *_aligned(general, ""),
+        f"\nClasses ({len(classes)})",
+        *_aligned(classes, "  "),
+        f"\nColumns ({len(columns)})",
+        *_aligned(columns, "  "),
+        *leak_lines(facts["leaks"]),
+    ]
+
+
+def _decision(column: dict[str, Any]) -> str:
+    detail = f", {counted(column['categories'], 'value')}" if column["categories"] else ""
+    return column["kind"] + (detail if column["used"] else ", not used")
+
+
+def _aligned(pairs: list[Any], indent: str) -> list[str]:
+    names = [str(name).replace("\n", "\\n") for name, _ in pairs]
+    width = min(40, max(map(len, names), default=0))
+    return [f"{indent}{name:{width}}  {value}" for name, (_, value) in zip(names, pairs, strict=True)]

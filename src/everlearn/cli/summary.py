@@ -1,0 +1,48 @@
+"""The lines that describe a model."""
+
+import shlex
+
+from everlearn.model import Model
+from everlearn.tables.kinds import FEATURES, IGNORED, TARGET
+from everlearn.tables.names import listed, quoted
+
+_MOST_CLASSES = 20
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def class_rows(model: Model) -> list[tuple[object, int]]:
+    """Each label, sorted, with the rows learned of it."""
+    return [(label, model.class_counts[n]) for label, n in zip(model.classes, model.class_order, strict=True)]
+
+
+def classes_line(model: Model) -> str:
+    """The largest classes."""
+    largest = sorted(class_rows(model), key=lambda pair: -pair[1])
+    shown = ", ".join(f"{quoted(label)} {rows:,}" for label, rows in largest[:_MOST_CLASSES])
+    return f"Classes ({len(largest)}): {shown}{', ...' if len(largest) > _MOST_CLASSES else ''}"
+
+
+def columns_lines(model: Model) -> list[str]:
+    """The columns by kind, features first."""
+    by_kind: dict[str, list[str]] = {}
+    for name, column in sorted(model.schema.columns.items()):
+        by_kind.setdefault(column.shown_kind, []).append(name)
+    by_kind.pop(TARGET, None)
+    lines = ["Columns:"]
+    for kind, names in sorted(by_kind.items(), key=lambda pair: (pair[0] not in FEATURES, -len(pair[1]), pair[0])):
+        role = "" if kind in FEATURES or kind.startswith(IGNORED) else ", not used"
+        lines.append(f"  {kind}{role} ({len(names)}): {listed(names, 5 if kind in FEATURES else 12)}")
+    return lines
+
+
+def leak_lines(leaks: list[str]) -> list[str]:
+    """A warning that names the columns, and the flags that drop them."""
+    if not leaks:
+        return []
+    flags = " ".join(f"--ignore {shlex.quote(name)}" for name in leaks)
+    subject = f"{listed(leaks)} alone gives" if len(leaks) == 1 else f"each of {listed(leaks)} alone gives"
+    return [f"Warning: {subject} the label away. Unless that is known when predicting, start anew with: {flags}"]

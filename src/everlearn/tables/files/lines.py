@@ -1,0 +1,112 @@
+"""Chunks of bytes as whole lines of UTF-8."""
+
+import codecs
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from everlearn.tables.files.source import Source
+from everlearn.tables.limits import LEADING_ROWS, MAX_LINE_BYTES
+
+HEAD_LINES = LEADING_ROWS + 100  # the leading rows, and room for what stands above them
+_HEAD_BYTES = 8 * MAX_LINE_BYTES
+# A few accents cannot tell the other code pages from these, so they are read only when named.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
+
+
+class Lines(NamedTuple):
+    """Whole lines, each ending in a line feed."""
+
+    first: int  # the number of the first, counting from 1
+    data: bytes
+
+    def texts(self) -> list[str]:
+        """Each line without its end."""
+        return self.data.decode().split("\n")[:-1]
+
+    def after(self, skipped: int) -> "Lines":
+        """The lines that follow the first few."""
+        return Lines(self.first + skipped, self.data.split(b"\n", skipped)[-1])
+
+
+def count(data: bytes, byte: bytes) -> int:
+    """Like `data.count(byte)`, several times faster."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == byte[0]))
+
+
+def whole_lines(source: Source, chunks: Iterator[bytes]) -> Iterator[Lines]:
+    """Cut at line ends of any style, and drop byte-order marks and NULs."""
+    number, tail = 1, b""
+    try:
+        for chunk in chain(_utf8(source, chunks), [None]):
+            if chunk is None:
+                data, tail = tail and tail + b"\n", b""
+            else:
+                end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1  # a last \r may be half of \r\n
+                if end:
+                    data, tail = b"".join([tail, memoryview(chunk)[:end]]), chunk[end:]
+                else:
+                    data, tail = b"", tail + chunk
+            if b"\r" in data:
+                data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            if len(tail) > MAX_LINE_BYTES or data.find(b"\n") > MAX_LINE_BYTES:
+                raise source.error(f"the line is longer than {MAX_LINE_BYTES >> 20} MiB, which is the limit.", number)
+            if data:
+                yield Lines(number, data)
+                number += count(data, b"\n")
+    except UnicodeDecodeError as error:
+        line = number + error.object[: error.start].count(b"\n")
+        cause = f"this is not {error.encoding} text. If the file is a table, name its encoding with --encoding."
+        raise source.error(cause, line) from None
+
+
+def split_head(source: Source, lines: Iterator[Lines]) -> tuple[Lines, Iterator[Lines]]:
+    """The leading lines, as many whatever the read block, and the rest."""
+    head = b""
+    for part in lines:
+        head += part.data
+        if count(head, b"\n") >= HEAD_LINES or len(head) > _HEAD_BYTES:
+            break
+        if source.options.eager and source.is_pipe and _has_a_row(source, head):
+            break
+    rest = Lines(1, head).after(min(HEAD_LINES, count(head, b"\n")))
+    return Lines(1, head[: len(head) - len(rest.data)]), chain([rest] if rest.data else [], lines)
+
+
+def _has_a_row(source: Source, head: bytes) -> bool:
+    rows = [line for line in head.splitlines() if line.strip() and not line.lstrip().startswith((b"#", b"@", b"%"))]
+    nameless = bool(source.options.columns or source.options.layouts)
+    return len(rows) > 1 or (bool(rows) and (nameless or rows[0].startswith(b"{") or b"#fields" in head))
+
+
+def _utf8(source: Source, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """ASCII passes as it is, so the encoding is settled at the first chunk that has anything else."""
+    decoder = _decoder(source, source.options.encoding) if source.options.encoding else None
+    for chunk in chunks:
+        if decoder is None and chunk.isascii() and b"\0" not in chunk:
+            yield chunk
+            continue
+        decoder = decoder or _decoder(source, _encoding_of(source, chunk))
+        yield decoder.decode(chunk).replace("\ufeff", "").replace("\0", "").encode()
+    if decoder:
+        decoder.decode(b"", final=True)
+
+
+def _encoding_of(source: Source, chunk: bytes) -> str:
+    import chardet
+
+    start = max(0, int((np.frombuffer(chunk, np.uint8) > 127).argmax()) // 4 * 4 - 256)
+    encoding = chardet.detect(chunk[start:], include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    if not encoding.lower().startswith("utf"):
+        source.note(f"read as {encoding} text; --encoding names another")
+    return encoding
+
+
+def _decoder(source: Source, encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "a".encode(encoding)  # refuses codecs that are not for text, too
+    except LookupError:
+        raise source.error(f"{encoding!r} is not an encoding. Examples are utf-8, cp1250 and shift_jis.") from None
+    return codecs.getincrementaldecoder(encoding)()

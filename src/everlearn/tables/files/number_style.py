@@ -1,0 +1,54 @@
+"""Numbers as people write them: decimal commas, marks between thousands, currency and percent signs."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from everlearn.tables.cells import is_address
+
+_GAPS = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}'\N{RIGHT SINGLE QUOTATION MARK}"
+_SIGNS = "$€£¥%"
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{thousands}{_GAPS}]\d{{3}})+)"
+    return rf"^\s*[+-]?(?:[{_SIGNS}]\s?)?{whole}(?:[{decimal}]\d+)?(?:[eE][+-]?\d+)?(?:\s?[{_SIGNS}])?\s*$"
+
+
+_STYLES = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_FITS = {mark: re.compile(pattern).match for mark, pattern in _STYLES.items()}
+
+
+def is_styled_number(cell: str) -> bool:
+    """Whether the cell is a number with either decimal mark."""
+    return bool(_FITS["."](cell) or (_FITS[","](cell) and not is_address(cell)))
+
+
+def decimal_marks(cells: Iterable[str]) -> list[str]:
+    """The decimal mark of each cell that can be read in one way only."""
+    fitting = ([mark for mark, fits in _FITS.items() if fits(cell)] for cell in cells if not cell.isdigit())
+    return [marks[0] for marks in fitting if len(marks) == 1]
+
+
+def ambiguous(cells: pl.Series) -> pl.Series:
+    """The cells, such as 1,234, whose comma could be either mark."""
+    either = cells.str.contains(_STYLES["."]) & cells.str.contains(_STYLES[","])
+    return cells.filter(either & cells.str.contains(",", literal=True))
+
+
+def needs_restyling(cells: pl.Series, mark: str | None) -> bool:
+    """Whether any cell would change."""
+    return mark == "," or cells.cast(pl.Float64, strict=False).null_count() > cells.null_count()
+
+
+def restyled(name: str, mark: str | None) -> pl.Expr:
+    """A text column with its numbers written plainly. `mark` settles those that could be read both ways."""
+    cells = pl.col(name)
+    plain = {
+        ".": cells.str.replace_all(f"[,{_GAPS}{_SIGNS}]", ""),
+        ",": cells.str.replace_all(f"[.{_GAPS}{_SIGNS}]", "").str.replace(",", ".", literal=True),
+    }
+    usual, other = (",", ".") if mark == "," else (".", ",")
+    either = pl.when(cells.str.contains(_STYLES[usual])).then(plain[usual])
+    return either.when(cells.str.contains(_STYLES[other])).then(plain[other]).otherwise(cells)

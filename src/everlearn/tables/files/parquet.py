@@ -1,0 +1,36 @@
+"""Parquet."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from everlearn.tables.containers import check_width
+from everlearn.tables.files.source import Block, Source
+from everlearn.tables.limits import LEADING_ROWS
+from everlearn.tables.records import flatten
+
+
+def read_parquet(source: Source, path: Path) -> Iterator[Block]:
+    """The leading rows, then the rest in blocks. Nested fields are flattened as in JSON Lines."""
+    source.typeless = False
+    try:
+        scan = pl.scan_parquet(path, glob=False)
+        schema = scan.collect_schema()
+        check_width(len(schema))
+        total, done = scan.select(pl.len()).collect().item(), 0
+        source.progress = lambda: done / max(total, 1)
+        size = max(1, source.options.block_bytes // (4 * max(1, len(schema))))
+        nested = any(kind.is_nested() for kind in schema.values())
+        for frame in _frames(scan, size):
+            done += frame.height
+            yield [flatten(row) for row in frame.to_dicts()] if nested else frame
+    except pl.exceptions.PolarsError as error:
+        raise source.error(f"the Parquet file is truncated or damaged ({str(error).splitlines()[0]}).") from None
+
+
+def _frames(scan: pl.LazyFrame, size: int) -> Iterator[pl.DataFrame]:
+    head = scan.head(LEADING_ROWS).collect()
+    yield head
+    if head.height == LEADING_ROWS:
+        yield from scan.slice(LEADING_ROWS).collect_batches(chunk_size=size)

@@ -1,0 +1,71 @@
+"""One way in for every file. The format is told by the content, not by the name."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from everlearn.errors import EverlearnError
+from everlearn.tables.files.arff import is_arff, read_arff
+from everlearn.tables.files.chunks import is_packed, peek, raw_chunks, unpacked
+from everlearn.tables.files.delimited import read_delimited
+from everlearn.tables.files.dialect import Dialect, sniff
+from everlearn.tables.files.json_lines import is_json, read_json_lines
+from everlearn.tables.files.layout import csv_layout
+from everlearn.tables.files.lines import split_head, whole_lines
+from everlearn.tables.files.parquet import read_parquet
+from everlearn.tables.files.source import Block, Source
+from everlearn.tables.files.workbook import sheet_as_csv
+from everlearn.tables.files.zeek import is_zeek, read_zeek
+
+_PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+def read_blocks(source: Source) -> Iterator[Block]:
+    """The file's rows in order. The first block holds the leading rows, whatever the read block."""
+    magic, chunks = peek(raw_chunks(source))
+    if packed := is_packed(magic):
+        magic, chunks = peek(unpacked(source, magic, chunks))
+    if magic.startswith(_OLD_EXCEL):
+        raise source.error("this is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
+    if not magic.startswith((_PARQUET + b"\x15", _PARQUET + b"\x00", _ZIP)):
+        yield from _read_text(source, chunks)
+        return
+    with _on_disk(source, chunks, packed) as path:
+        if magic.startswith(_PARQUET):
+            yield from read_parquet(source, path)
+        else:
+            source.options = replace(source.options, encoding="utf-8", eager=False)
+            yield from _read_text(source, sheet_as_csv(source, path), Dialect())
+
+
+@contextmanager
+def naming(source: Source) -> Iterator[None]:
+    """Put the file's name before errors that lack it."""
+    try:
+        yield
+    except EverlearnError as error:
+        raise error if str(error).startswith(source.name) else source.error(str(error)) from None
+
+
+def _read_text(source: Source, chunks: Iterator[bytes], dialect: Dialect | None = None) -> Iterator[Block]:
+    head, rest = split_head(source, whole_lines(source, chunks))
+    if not head.data.strip():
+        raise source.error("the file is empty.")
+    for recognises, read in ((is_json, read_json_lines), (is_zeek, read_zeek), (is_arff, read_arff)):
+        if dialect is None and recognises(head):
+            return read(source, head, rest)
+    return read_delimited(source, csv_layout(source, head, dialect or sniff(head)), head, rest)
+
+
+@contextmanager
+def _on_disk(source: Source, chunks: Iterator[bytes], packed: bool) -> Iterator[Path]:
+    """Parquet and xlsx are read from their end, so a pipe or an archive is first copied to a temporary file."""
+    if not packed and source.path != "-" and Path(source.path).is_file():
+        yield Path(source.path)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with (path := Path(folder, "table")).open("wb") as file:
+            file.writelines(chunks)
+        yield path

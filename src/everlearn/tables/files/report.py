@@ -1,0 +1,40 @@
+"""What a user should hear about a file, each thing once."""
+
+from collections.abc import Callable
+
+from everlearn.tables.batch import BadCells, Batch
+from everlearn.tables.files.source import Block, Source
+from everlearn.tables.names import quoted
+
+_ENOUGH_ROWS = 20
+
+
+class FileReport:
+    """Adds up the bad cells of a file's batches."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.rows = 0
+        self.bad_cells: dict[str, BadCells] = {}
+
+    def add(self, block: Block, batch: Batch) -> Batch:
+        """Count a block's bad cells. A column that is mostly bad from the start was misread, and is refused."""
+        for bad in batch.bad_cells:
+            if not self.rows and 2 * bad.cells > len(block) >= _ENOUGH_ROWS:
+                raise self.source.error(
+                    f"column {quoted(bad.column)} has the kind {bad.kind}, but most of its cells do not fit that, "
+                    f"such as {quoted(bad.value)} in row {bad.row + 1}. Mend the file, or learn a new model with "
+                    f"--kind {quoted(bad.column + '=category')}."
+                )
+            first = self.bad_cells.get(bad.column, bad._replace(cells=0, row=self.rows + bad.row))
+            self.bad_cells[bad.column] = first._replace(cells=first.cells + bad.cells)
+        self.rows += len(block)
+        return batch
+
+    def tell(self, say: Callable[[str], None]) -> None:
+        """Pass on the reader's notes and the bad cells."""
+        for what, (times, line) in self.source.notes.items():
+            where = f" ({times:,} times, first at line {line})" if times > 1 else f" (line {line})" if line else ""
+            say(f"{self.source.name}: {what}{where}.")
+        for bad in self.bad_cells.values():
+            say(f"{self.source.name}: {bad}")

@@ -1,0 +1,66 @@
+"""What the readers of all formats share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from everlearn.errors import EverlearnError
+from everlearn.tables.names import spelling_in
+
+Block = pl.DataFrame | list[dict[str, Any]]  # columns, or flat records whose keys may differ
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user said about the files, and what the caller knows of their columns."""
+
+    columns: Sequence[str] = ()  # names for a file that has no header
+    encoding: str | None = None
+    decimal: str | None = None  # "." or ","
+    sheet: str | None = None
+    expected: Sequence[str] = ()  # names that mark a row as the header
+    as_text: Sequence[str] = ()  # columns whose cells must stay as they are written
+    layouts: Sequence[Sequence[str]] = ()  # the names of earlier files that had no header
+    eager: bool = False  # on a pipe, start with the first row rather than wait for the leading ones
+    block_bytes: int = 4 << 20
+
+
+@dataclass
+class Source:
+    """One file being read. Its reader fills in what it finds out."""
+
+    path: str  # "-" is standard input
+    options: ReadOptions = field(default_factory=ReadOptions)
+    is_pipe: bool = False
+    typeless: bool = True  # whether numbers may be stored as text
+    kinds: dict[str, str] = field(default_factory=dict)  # as declared in the file itself
+    notes: dict[str, tuple[int, Any]] = field(default_factory=dict)  # what happened: how often, and first where
+    progress: Callable[[], float | None] = lambda: None  # the share read so far, if that can be known
+
+    @property
+    def name(self) -> str:
+        """The file, for messages."""
+        return "standard input" if self.path == "-" else self.path
+
+    def note(self, what: str, line: int | None = None) -> None:
+        """Count something that the user should hear of once."""
+        count, first = self.notes.get(what, (0, line))
+        self.notes[what] = (count + 1, first)
+
+    def error(self, cause: str, line: int | None = None) -> EverlearnError:
+        """An error that names the place."""
+        return EverlearnError(f"{self.name}, line {line}: {cause}" if line else f"{self.name}: {cause}")
+
+
+def names_of(block: Block) -> list[str]:
+    """The columns of a block."""
+    return block.columns if isinstance(block, pl.DataFrame) else list({name: None for row in block for name in row})
+
+
+def column_of(block: Block, name: str) -> pl.Series | list[Any]:
+    """One column's cells in their own type, whatever the case or padding of its name. Missing if there is none."""
+    if (own := spelling_in(names_of(block), name)) is None:
+        return [None] * len(block)
+    return [row.get(own) for row in block] if isinstance(block, list) else block.get_column(own)

@@ -1,0 +1,54 @@
+"""Writing tables as CSV, JSON Lines or Parquet, a frame at a time."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+_FORMULA = r"^\s*[=+\-@]."
+_NUMBER = r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$"
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+def format_of(path: Path | None) -> str:
+    """The format that a file's name asks for."""
+    suffix = path.suffix.lower() if path else ""
+    known = {".parquet": "parquet", ".pq": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+    return (known | {".tsv": "tsv"}).get(suffix, "csv")
+
+
+def write_frames(frames: Iterable[pl.DataFrame], file: IO[bytes], form: str) -> None:
+    """CSV and JSON Lines are flushed after each frame, so that a pipe's reader need not wait."""
+    if form == "parquet":
+        _write_parquet(frames, file)
+        return
+    for number, frame in enumerate(frames):
+        if form == "jsonl":
+            text = frame.write_ndjson()
+        else:
+            names = pl.DataFrame([frame.columns], orient="row").head(0 if number else 1)
+            parts = [_harmless(part, file.isatty()) for part in (names, frame)]
+            text = "".join(p.write_csv(include_header=False, separator="\t" if form == "tsv" else ",") for p in parts)
+        file.write(text.encode())
+        file.flush()
+
+
+def _harmless(frame: pl.DataFrame, terminal: bool) -> pl.DataFrame:
+    """A spreadsheet takes text that starts with = + - or @ for a formula, unless an apostrophe comes first."""
+    cells = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+    if terminal:
+        cells = cells.str.replace_all(_CONTROL, "\N{REPLACEMENT CHARACTER}")
+    formula = cells.str.contains(f"(?s){_FORMULA}") & ~cells.str.contains(_NUMBER)
+    return frame.with_columns(pl.when(formula).then(cells.str.replace("^", "'")).otherwise(cells).name.keep())
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    """Polars cannot append to a Parquet file, so the frames wait on disk."""
+    with tempfile.TemporaryDirectory() as folder:
+        parts = []
+        for number, frame in enumerate(frames):
+            frame.write_parquet(path := Path(folder, f"{number}.parquet"))
+            parts.append(pl.scan_parquet(path, glob=False))
+        pl.concat(parts, how="vertical_relaxed").sink_parquet(file)

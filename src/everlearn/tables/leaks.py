@@ -1,0 +1,85 @@
+"""Finding columns that alone give the label away, such as an attack's name beside an attack flag."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from everlearn.tables.kinds import CATEGORY
+from everlearn.tables.schema import Schema
+
+_MAX_VALUES = 256  # a column with more could match any labels by chance
+_MAX_EXCEPTIONS = 20
+_MIN_EVIDENCE = 10  # rows outside the largest class, and rows for each pair of value and class
+_MISSING = np.inf  # free to stand for NaN, as the matrix holds no infinity
+
+Tally = Counter[tuple[float, int]]  # rows by value and class
+
+
+class LeakWatch:
+    """Tallies each feature against the class until it is cleared, which for most takes a few hundred rows."""
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        self.seen = Counter[int](dict(enumerate(state.get("seen", ()))))
+        self.tallies: list[Tally | None] = [
+            None if saved is None else Counter({(_MISSING if v is None else v, c): n for v, c, n in saved})
+            for saved in state.get("tallies", ())
+        ]
+
+    def watch(self, x: np.ndarray, y: np.ndarray) -> None:
+        """Take in encoded rows."""
+        while len(self.tallies) < x.shape[1]:  # a late column was missing in all earlier rows
+            self.tallies.append(Counter({(_MISSING, number): rows for number, rows in self.seen.items() if rows}))
+        classes, rows = np.unique(y, return_counts=True)
+        counts = dict(zip(classes.tolist(), rows.tolist(), strict=True))
+        self.seen.update(counts)
+        for slot, tally in enumerate(self.tallies):
+            if tally is None or not len(y):
+                continue
+            values = np.where(np.isnan(x[:, slot]), _MISSING, x[:, slot] + 0.0)
+            if (values == values[0]).all():
+                tally.update({(float(values[0]), number): rows for number, rows in counts.items()})
+            else:
+                tally.update(zip(values.tolist(), y.tolist(), strict=True))
+            if len({value for value, _ in tally}) > _MAX_VALUES or min(_exceptions(tally)) > _MAX_EXCEPTIONS:
+                self.tallies[slot] = None
+
+    def leaks(self, schema: Schema) -> list[str]:
+        """The columns whose value tells the class, or is told by it, in all but a stray row."""
+        owners = [column for column in schema.features for _ in column.feature_names]
+        return list(
+            dict.fromkeys(
+                column.name
+                for column, tally in zip(owners, self.tallies, strict=False)
+                # Numbers that restate the label have few values. A measurement that tells it is just a good feature.
+                if tally and (column.kind == CATEGORY or len(tally) <= 2 * len(self.seen)) and _gives_away(tally)
+            )
+        )
+
+    def state(self) -> dict[str, Any]:
+        """JSON values."""
+        tallies = [
+            None if tally is None else [[None if v == _MISSING else v, c, n] for (v, c), n in sorted(tally.items())]
+            for tally in self.tallies
+        ]
+        return {"seen": [self.seen[number] for number in range(max(self.seen, default=-1) + 1)], "tallies": tallies}
+
+
+def _exceptions(tally: Tally) -> tuple[int, int]:
+    """The rows that the best rule gets wrong: from value to class, and from class to value. Neither ever falls."""
+    best: tuple[dict[float, int], dict[float, int]] = ({}, {})
+    for pair, rows in tally.items():
+        for side, key in zip(best, pair, strict=True):
+            side[key] = max(rows, side.get(key, 0))
+    return tally.total() - sum(best[0].values()), tally.total() - sum(best[1].values())
+
+
+def _gives_away(tally: Tally) -> bool:
+    by_value, by_class = Counter[float](), Counter[int]()
+    for (value, number), rows in tally.items():
+        by_value[value] += rows
+        by_class[number] += rows
+    # What a constant guess gets wrong is what there is to give away.
+    at_stake = [tally.total() - max(counts.values()) for counts in (by_class, by_value)]
+    told = any(n >= _MIN_EVIDENCE and wrong <= n / 100 for n, wrong in zip(at_stake, _exceptions(tally), strict=True))
+    return told and tally.total() >= _MIN_EVIDENCE * len(tally)
