@@ -15,8 +15,10 @@ from everlearn.methods.neural.strategies import AGem, Ewc, Finetune, Prototypes,
 from everlearn.methods.part import Part
 
 PRESETS: dict[str, Callable[[], Method]] = {
-    "clean": lambda: Neural(Clean(), MLP(), Replay()),
-    "tril3": lambda: Neural(Standardizer(), NeuralForest(), Prototypes(), Adam(0.01, 1e-7), batch_size=64),
+    "clean": lambda: Neural(Clean(eta=0.997), MLP(), Replay(draws=112), Adam(0.005)),
+    "tril3": lambda: Neural(
+        Standardizer(), NeuralForest(), Prototypes(ilvq=Ilvq(floor=70)), Adam(0.003, 1e-7), batch_size=64
+    ),
 }
 DEFAULT = "clean"
 _PARTS: dict[str, type[Part]] = {

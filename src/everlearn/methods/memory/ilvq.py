@@ -64,10 +64,9 @@ class Ilvq(Part):
             self.traits_ = enlarged(self.traits_, (4, slots))
         if len(self.edges_) < edges:
             self.edges_ = enlarged(self.edges_, (2 * edges, 3))
+        floor = min(self.floor, max(self.capacity // (2 * self.classes_.shape[1]), 1))  # leave half the room free
         graph = _Graph(self.positions_, self.traits_, self.edges_, self.classes_, self.counts_, self.categorical_)
-        return _learn(
-            x, y, graph, self.capacity, self.max_age, self.period, self.floor, np.empty(self.traits_.shape[1])
-        )
+        return _learn(x, y, graph, self.capacity, self.max_age, self.period, floor, np.empty(self.traits_.shape[1]))
 
     def remap(self, old: np.ndarray, new: np.ndarray) -> None:
         """Carry the prototypes from one normaliser frame to another."""

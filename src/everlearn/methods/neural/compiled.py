@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from everlearn.methods.kernels.jit import kernel
+from everlearn.methods.kernels.products import TILE
 from everlearn.methods.kernels.random import bits
 from everlearn.methods.kernels.threads import in_parallel
-from everlearn.methods.neural.layers import TILE
 from everlearn.methods.neural.network import Network
 from everlearn.methods.part import aligned
 

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from everlearn.methods.kernels.jit import kernel, summing
+from everlearn.methods.kernels.products import TILE
 from everlearn.methods.kernels.scalars import exp32
 from everlearn.methods.kernels.strips import padded
 from everlearn.methods.neural.compiled import CompiledNetwork, scratch
-from everlearn.methods.neural.layers import TILE, enter, leave, unfold
+from everlearn.methods.neural.first_layer import enter, leave, unfold
 from everlearn.methods.neural.network import Blocks
 from everlearn.methods.part import enlarged
 

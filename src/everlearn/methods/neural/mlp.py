@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from everlearn.methods.kernels.jit import inline, kernel
+from everlearn.methods.kernels.products import TILE, accumulate, accumulate_bias, dots, project
 from everlearn.methods.kernels.random import bits
 from everlearn.methods.kernels.strips import STRIP, load, multiply, padded, splat, store, where_positive, where_set
 from everlearn.methods.neural.compiled import CompiledNetwork, scratch
-from everlearn.methods.neural.layers import TILE, accumulate, accumulate_bias, dots, enter, leave, project, unfold
+from everlearn.methods.neural.first_layer import enter, leave, unfold
 from everlearn.methods.neural.network import Blocks
 from everlearn.methods.part import enlarged
 
