@@ -1,7 +1,14 @@
+import io
+import shlex
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
+from recording import Recorder
+
+from everlearn.cli import main
+from everlearn.methods import presets
 
 settings.register_profile(
     "quick", max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -17,3 +24,34 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the data sets in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def recorder(monkeypatch):
+    """Makes `Recorder` the default preset, so that models hold exactly what was read."""
+    monkeypatch.setitem(presets.PRESETS, "recorder", Recorder)
+    monkeypatch.setitem(presets._PARTS, "Recorder", Recorder)
+    monkeypatch.setattr(presets, "DEFAULT", "recorder")
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs a command in this process, in an empty folder. A traceback fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, *more, stdin=None, ok=True):
+        if stdin is not None:
+            monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as ended:
+            main([*shlex.split(command), *map(str, more)])
+        result = Result(ended.value.code or 0, *capsys.readouterr())
+        assert (result.code == 0) == ok, result
+        return result
+
+    return run

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils import Tags
 
 from everlearn.decision import Threshold
@@ -69,6 +69,8 @@ class Learner(ClassifierMixin, BaseEstimator):
         _learn(model, X, y)
         if not model.classes:
             raise EverlearnError("There is nothing to learn: no row has a label.")
+        if not model.schema.columns:
+            raise EverlearnError(f"Found 0 feature(s) (shape=({model.rows}, 0)) while a minimum of 1 is required.")
         if complaint := _unmet_kinds(model):
             raise EverlearnError(complaint)
         model.flush()
@@ -172,6 +174,8 @@ def load(path: str | os.PathLike[str], method: Method | None = None) -> Learner:
 def _learn(model: Model, X: Any, y: Any) -> None:
     if y is None:
         raise EverlearnError("Learner requires y to be passed, but the target y is None.")
+    if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=3)
     model.learn(model.encode(X, y).warn())
 
 

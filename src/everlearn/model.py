@@ -73,7 +73,7 @@ class Model:
         table = as_table(data)
         nameless = is_nameless(data)
         if self.schema.features and (nameless or (labels is None and not isinstance(data, list | tuple | Table))):
-            self._check_columns(table, nameless)
+            self._check_columns(table, nameless, learning=labels is not None)
         return encode(self.schema, table, labels)
 
     def learn(self, batch: Batch) -> None:
@@ -248,10 +248,11 @@ class Model:
         if column and column.slot is None:
             self.schema.apply(Change(0, "column", column.name, kind))
 
-    def _check_columns(self, table: Table, nameless: bool) -> None:
-        """A frame may lack columns, but not all of them. In an array nobody can tell which are lacking."""
+    def _check_columns(self, table: Table, nameless: bool, learning: bool) -> None:
+        """A frame may lack columns, but not all. An array may gain some, but nobody can tell which it lacks."""
         matched = plan_for(self.schema, table.names, table.numbers.shape[1]).matched
-        if nameless and 0 < matched < len(self.schema.features):
+        transposed = not learning and len(table.names) > 2 * len(self.schema.columns) + 2
+        if nameless and matched and (matched < len(self.schema.features) or transposed):
             raise EverlearnError(
                 f"X has {len(table.names)} features, but Learner is expecting {len(self.schema.columns)} features "
                 "as input. Fill the lacking columns with NaN, or pass a frame with names."

@@ -30,6 +30,8 @@ def as_table(data: Any) -> Table:
         return _from_polars(data.collect())
     if _is_records(data):
         return from_records(data)
+    if hasattr(data, "toarray"):
+        raise EverlearnError("Sparse input is not supported. Pass a dense array: X.toarray().")
     if isinstance(data, Mapping):
         raise EverlearnError("Expected rows, not one dict. Put it in a list, or use the methods that end in _one.")
     return _from_array(data) if is_nameless(data) else _from_polars(pl.DataFrame(data))
@@ -89,8 +91,6 @@ def _from_columns(names: list[Any], columns: list[list[Any]], height: int) -> Ta
 
 
 def _from_array(data: Any) -> Table:
-    if hasattr(data, "toarray"):
-        raise EverlearnError("Sparse input is not supported. Pass a dense array: X.toarray().")
     array = np.array(data, object) if isinstance(data, list | tuple) else np.asarray(data)
     if array.dtype.names and array.ndim == 1:
         return _from_columns(list(array.dtype.names), [array[n].tolist() for n in array.dtype.names], len(array))

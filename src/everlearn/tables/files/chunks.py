@@ -14,7 +14,7 @@ from typing import Any
 from everlearn.tables.files.source import Source
 
 _PATIENCE = 0.1  # seconds for which rows from a pipe wait for company
-_MAGIC_BYTES = 8
+_MAGIC_BYTES = 5
 
 
 def raw_chunks(source: Source) -> Iterator[bytes]:
@@ -33,7 +33,7 @@ def raw_chunks(source: Source) -> Iterator[bytes]:
 def peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     """The first bytes, and the chunks with nothing taken from them."""
     first = b""
-    while len(first) < _MAGIC_BYTES and (chunk := next(chunks, None)):
+    while len(first) < _MAGIC_BYTES and b"\n" not in first and (chunk := next(chunks, None)):
         first += chunk
     return first[:_MAGIC_BYTES], chain([first], chunks)
 

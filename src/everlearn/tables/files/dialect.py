@@ -26,15 +26,20 @@ def sniff(head: Lines) -> Dialect:
 
     sample = "\n".join([line for line in head.texts() if line.strip()][:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS]
     found = clevercsv.Sniffer().sniff(sample, delimiters=",;\t| ")
-    return Dialect(found.delimiter or ",", found.quotechar or '"', found.escapechar or None) if found else Dialect()
+    if found is None:
+        return Dialect()
+    # A backslash may escape quotes, as Spark writes them. Elsewhere it is text, as in Windows paths.
+    escape = "\\" if found.escapechar == "\\" and found.quotechar else None
+    return Dialect(found.delimiter or ",", "'" if found.quotechar == "'" else '"', escape)
 
 
 def split_rows(source: Source, lines: Lines, dialect: Dialect) -> Iterator[tuple[int, list[str] | None]]:
     """Each row's first line and its trimmed fields. The last has None if its quotes are still open."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
     texts = lines.texts()
+    padding = " " if dialect.separator == " " else ""  # aligned columns have no empty field at either end
     reader = csv.reader(
-        [f"{text.strip(' ')}\n" for text in texts] + ["\n"],  # an open quote swallows the extra line, and so shows
+        [f"{text.strip(padding)}\n" for text in texts] + ["\n"],  # an open quote swallows the extra line, and so shows
         delimiter=dialect.separator,
         quotechar=dialect.quote,
         quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,

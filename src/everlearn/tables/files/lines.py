@@ -12,8 +12,8 @@ from everlearn.tables.limits import LEADING_ROWS, MAX_LINE_BYTES
 
 HEAD_LINES = LEADING_ROWS + 100  # the leading rows, and room for what stands above them
 _HEAD_BYTES = 8 * MAX_LINE_BYTES
-# A few accents cannot tell the other code pages from these, so they are read only when named.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
+# A few accents cannot tell other code pages from Windows-1252, so they are read only when named.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 class Lines(NamedTuple):
@@ -83,15 +83,18 @@ def _has_a_row(source: Source, head: bytes) -> bool:
 
 def _utf8(source: Source, chunks: Iterator[bytes]) -> Iterator[bytes]:
     """ASCII passes as it is, so the encoding is settled at the first chunk that has anything else."""
-    decoder = _decoder(source, source.options.encoding) if source.options.encoding else None
-    for chunk in chunks:
-        if decoder is None and chunk.isascii() and b"\0" not in chunk:
-            yield chunk
+    encoding, first = source.options.encoding, b""
+    while not encoding and (first := next(chunks, b"")):
+        if first.isascii() and b"\0" not in first:
+            yield first
             continue
-        decoder = decoder or _decoder(source, _encoding_of(source, chunk))
+        while first[-1] > 127 and len(first) < 2 * MAX_LINE_BYTES and (more := next(chunks, b"")):
+            first += more  # half a character would mislead the detector
+        encoding = _encoding_of(source, first)
+    decoder = _decoder(source, encoding or "utf-8")
+    for chunk in chain([first], chunks):
         yield decoder.decode(chunk).replace("\ufeff", "").replace("\0", "").encode()
-    if decoder:
-        decoder.decode(b"", final=True)
+    decoder.decode(b"", final=True)
 
 
 def _encoding_of(source: Source, chunk: bytes) -> str:

@@ -44,10 +44,10 @@ def _chosen(source: Source, workbook: Any) -> Any:
     if source.options.sheet:
         if not (name := find(source.options.sheet, workbook.sheet_names)):
             raise source.error(f"no sheet is called {quoted(source.options.sheet)}: {listed(workbook.sheet_names)}.")
-        sheets = [workbook.get_sheet_by_name(name)]
+        names = [name]
     else:
-        shown = [sheet.name for sheet in workbook.sheets_metadata if str(sheet.visible).endswith(".Visible")]
-        sheets = [workbook.get_sheet_by_name(name) for name in shown]
+        names = [sheet.name for sheet in workbook.sheets_metadata if str(sheet.visible).endswith(".Visible")]
+    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     if not (sheets := [sheet for sheet in sheets if sheet.height]):
         raise source.error("the sheet is empty.")
     expected = set(map(fold, source.options.expected))
