@@ -17,9 +17,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except EverlearnError as error:
         note(f"Error: {error}")
         sys.exit(1)
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
     except OSError as error:
         note(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
         sys.exit(1)

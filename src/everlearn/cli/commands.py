@@ -27,7 +27,7 @@ class OutputFormat(StrEnum):
     PARQUET = "parquet"
 
 
-Files = Annotated[list[str], Argument(help="Files, folders or patterns; - is standard input.", metavar="FILES...")]
+Files = Annotated[list[str], Argument(help="Files, folders or patterns; - is standard input.")]
 ModelFile = Annotated[Path, Option("--model", "-m", help="The model file.")]
 Columns = Annotated[str | None, Option(metavar="NAMES", help="For files with no header: a,b,c or a file of names.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, if not Unicode or Windows-1252.")]

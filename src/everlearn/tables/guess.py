@@ -16,6 +16,7 @@ from everlearn.tables.table import as_list
 
 _ALWAYS_IDS = re.compile(r"|id|unnamed 0|(row|flow|community) ?(id|number)|(.* )?(uid|fuid|uuid|guid)s?")
 _ID_WORDS = {"id", "ids", "nbr", "no", "idx", "key", "ticket", "serial"}
+_ROW_WORDS = {"index", "row", "no", "nr", "line", "record"}
 _TIME_WORDS = re.compile(r"ts|.*(time|timestamp|date|epoch)( .*)?|.* (ts|at|seen|start|end)")
 _ZERO_PADDED = re.compile(r"0\d")  # as in the flags 02, 12 and 1b
 _ENOUGH = 20  # values needed before "all different" means anything
@@ -72,7 +73,9 @@ def _guess_numeric(words: str, numbers: list[float]) -> str:
         return IGNORED_TIME
     if not all(number.is_integer() for number in numbers):
         return NUMBER
-    counts_rows = len(numbers) >= 5 * _ENOUGH and all(b - a == 1 for a, b in pairwise(numbers))
+    counts_rows = len(numbers) >= (3 if words in _ROW_WORDS else 5 * _ENOUGH) and all(
+        b - a == 1 for a, b in pairwise(numbers)
+    )
     varied = len(numbers) >= _ENOUGH and len(set(numbers)) >= len(numbers) / 2 and _is_named_as_id(words)
     return IDENTIFIER if _ALWAYS_IDS.fullmatch(words) or counts_rows or varied else NUMBER
 

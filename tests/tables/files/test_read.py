@@ -135,6 +135,14 @@ def test_backslashes_escape_quotes_or_are_text(learn):
     assert learn('n,s,kind\n1,C:\\tmp\\,x\n2,"D:\\a,b\\",y\n')[0] == [(1, "C:\\tmp\\", "x"), (2, "D:\\a,b\\", "y")]
 
 
+def test_joined_exports_with_an_index_column(learn):
+    assert learn(",a,kind\n0,5,x\n,6,x\n,a,kind\n0,7,y\n")[0] == [(5, "x"), (6, "x"), (7, "y")]
+
+
+def test_names_are_never_patterns(learn):
+    assert learn("*;a.*;kind\n1,5;2;x\n;3,5;y\n")[0] == [(1.5, 2, "x"), (None, 3.5, "y")]
+
+
 def test_numbers_as_names(learn):
     assert learn("2019,2020,kind\n1,2,x\n3,4,y\n")[0] == [(1, 2, "x"), (3, 4, "y")]
 

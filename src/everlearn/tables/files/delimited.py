@@ -90,14 +90,10 @@ class _Parser:
                 return True
         if not first.null_count():
             return False
-        texts = [
-            pl.col(name).str.strip_chars().fill_null("") for name, kind in frame.schema.items() if kind == pl.String
-        ]
-        blank = pl.all_horizontal(pl.col(pl.Float64).is_null(), *(text == "" for text in texts))
-        heading = [pl.nth(1).cast(pl.String).str.strip_chars() == row[1] for row in self.layout.headings if row[1:]]
-        return (
-            not frame.filter(first.is_null()).filter(pl.any_horizontal(blank, *heading[: frame.width - 1])).is_empty()
-        )
+        blank = pl.all_horizontal(pl.col(pl.Float64).is_null(), pl.col(pl.String).str.strip_chars().fill_null("") == "")
+        second = pl.nth(min(1, frame.width - 1)).cast(pl.String).str.strip_chars()  # a header's first name may be empty
+        heading = second.is_in([row[1] for row in self.layout.headings if row[1:] and not row[0]])
+        return not frame.filter(first.is_null()).filter(blank | heading).is_empty()
 
     def _exact(self, lines: Lines) -> pl.DataFrame:
         layout, width = self.layout, len(self.layout.names)
@@ -114,13 +110,14 @@ class _Parser:
                 self.total = (line, row) if _is_total(row) else None
                 rows += [] if self.total else [row]
         frame = pl.DataFrame(rows, schema=self.as_text, orient="row")
-        return frame.select(pl.all().replace(["", *layout.missing], None))
+        return frame.select(pl.all().replace(list({"", *layout.missing}), None))
 
     def _is_data(self, line: int, row: list[str]) -> bool:
         """Whether to keep a row. A broken one is refused, since its cells may sit under the wrong names."""
         if not any(row):
             return False
-        if any(fold(row[0]) in heading for heading in self.headings):
+        first = fold(next(filter(None, row)))
+        if any(first in heading for heading in self.headings):
             if _folded(row) in self.headings:
                 self.source.note("skipped a repeated header", line)
                 return False
@@ -143,7 +140,8 @@ class _Parser:
                     f"in column {quoted(name)}, the comma of {quoted(unsure[0])} may mark decimals or thousands. "
                     "Say which mark the decimals have: --decimal comma or --decimal point."
                 )
-        return frame.with_columns(number_style.restyled(name, marks[name]) for name in styled) if styled else frame
+        plain = [number_style.restyled(pl.nth(frame.get_column_index(name)), marks[name]) for name in styled]
+        return frame.with_columns(plain) if plain else frame
 
 
 def _folded(row: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from everlearn.tables.names import fold, listed, tidy
 from everlearn.tables.table import Cells, as_list, distinct
 
 _NO_LABEL = ("", "?", "nan", "#n/a")
-_WHOLE = re.compile(r"([+-]?(?:0|[1-9]\d{0,17}))(?:[.,]0*)?")
+_WHOLE = re.compile(r"([+-]?(?:0|[1-9]\d{0,17}))(?:\.0*|,00?)?")
 _FRACTION = re.compile(r"-?\d+\.\d+")
 
 

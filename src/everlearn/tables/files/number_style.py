@@ -42,9 +42,8 @@ def needs_restyling(cells: pl.Series, mark: str | None) -> bool:
     return mark == "," or cells.cast(pl.Float64, strict=False).null_count() > cells.null_count()
 
 
-def restyled(name: str, mark: str | None) -> pl.Expr:
+def restyled(cells: pl.Expr, mark: str | None) -> pl.Expr:
     """A text column with its numbers written plainly. `mark` settles those that could be read both ways."""
-    cells = pl.col(name)
     plain = {
         ".": cells.str.replace_all(f"[,{_GAPS}{_SIGNS}]", ""),
         ",": cells.str.replace_all(f"[.{_GAPS}{_SIGNS}]", "").str.replace(",", ".", literal=True),

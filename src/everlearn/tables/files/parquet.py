@@ -25,7 +25,7 @@ def read_parquet(source: Source, path: Path) -> Iterator[Block]:
         for frame in _frames(scan, size):
             done += frame.height
             yield [flatten(row) for row in frame.to_dicts()] if nested else frame
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise source.error(f"the Parquet file is truncated or damaged ({str(error).splitlines()[0]}).") from None
 
 

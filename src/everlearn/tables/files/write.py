@@ -7,6 +7,8 @@ from typing import IO
 
 import polars as pl
 
+from everlearn.errors import EverlearnError
+
 _FORMULA = r"^\s*[=+\-@]."
 _NUMBER = r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
@@ -21,9 +23,16 @@ def format_of(path: Path | None) -> str:
 
 def write_frames(frames: Iterable[pl.DataFrame], file: IO[bytes], form: str) -> None:
     """CSV and JSON Lines are flushed after each frame, so that a pipe's reader need not wait."""
-    if form == "parquet":
-        _write_parquet(frames, file)
-        return
+    try:
+        if form == "parquet":
+            _write_parquet(frames, file)
+        else:
+            _write_text(frames, file, form)
+    except pl.exceptions.PolarsError as error:  # such as a kept column of bytes
+        raise EverlearnError(f"The result cannot be written as {form}: {str(error).splitlines()[0]}") from None
+
+
+def _write_text(frames: Iterable[pl.DataFrame], file: IO[bytes], form: str) -> None:
     for number, frame in enumerate(frames):
         if form == "jsonl":
             text = frame.write_ndjson()
