@@ -5,6 +5,7 @@ from typing import Any
 
 from everlearn.errors import EverlearnError
 from everlearn.methods.base import Method
+from everlearn.methods.ensemble.method import Ensemble
 from everlearn.methods.memory.ilvq import Ilvq
 from everlearn.methods.neural.adam import Adam
 from everlearn.methods.neural.forest import NeuralForest
@@ -15,16 +16,21 @@ from everlearn.methods.neural.strategies import AGem, Ewc, Finetune, Prototypes,
 from everlearn.methods.part import Part
 
 PRESETS: dict[str, Callable[[], Method]] = {
+    "ensemble": Ensemble,
     "clean": lambda: Neural(Clean(eta=0.997), MLP(), Replay(draws=112), Adam(0.005)),
     "tril3": lambda: Neural(
-        Standardizer(), NeuralForest(), Prototypes(ilvq=Ilvq(floor=70)), Adam(0.003, 1e-7), batch_size=64
+        Standardizer(),
+        NeuralForest(fewest=8, spread=2.0),
+        Prototypes(ilvq=Ilvq(floor=70)),
+        Adam(0.01, 1e-7),
+        batch_size=64,
     ),
 }
-DEFAULT = "clean"
+DEFAULT = "ensemble"
 _PARTS: dict[str, type[Part]] = {
     part.__name__: part
     for parts in (
-        (Neural, MLP, NeuralForest, Adam),
+        (Ensemble, Neural, MLP, NeuralForest, Adam),
         (Clean, ContinualNorm, Global, Local, Standardizer, Unscaled),
         (AGem, Ewc, Finetune, Ilvq, Prototypes, Replay),
     )

@@ -4,7 +4,7 @@ from arrays import blobs, layout
 from numpy.testing import assert_allclose, assert_array_equal
 from plain_ilvq import PlainIlvq
 
-from everlearn.methods.memory.ilvq import BORN, Ilvq, _Graph, threshold
+from everlearn.methods.memory.ilvq import BORN, Ilvq, threshold
 
 
 def empty(ilvq, columns, classes, capacity=10_000, categorical=()):
@@ -23,9 +23,8 @@ def test_worked_example():
         ((-5.0, 0), 1, [0.5, 3, 10, 7.99, -5], [2.5, 4.99, inf, 4.99, inf]),
     ]:
         assert ilvq.learn(np.array([[value]]), np.array([label])) == inserted
-        graph = _Graph(ilvq.positions_, ilvq.traits_, ilvq.edges_, ilvq.classes_, ilvq.counts_, ilvq.categorical_)
         assert_allclose(ilvq.held()[0].ravel(), positions)
-        assert_allclose([threshold(graph, i, np.empty(9)) for i in range(len(positions))], thresholds)
+        assert_allclose([threshold(ilvq._graph(), i, np.empty(9)) for i in range(len(positions))], thresholds)
 
 
 @pytest.mark.parametrize("seed", range(4))

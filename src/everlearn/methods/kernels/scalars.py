@@ -31,3 +31,9 @@ def exp32(value: np.float32) -> np.float32:
     r = value - octave * f(0.693359375) + octave * f(2.12194440e-4)  # ln 2 in two parts, the first one exact
     series = f(1) + r * (f(1) + r * (f(1 / 2) + r * (f(1 / 6) + r * (f(1 / 24) + r * (f(1 / 120) + r * f(1 / 720))))))
     return series * np.int32((np.int32(octave) + 127) << 23).view(np.float32)
+
+
+@inline
+def rough_log2(value: float) -> np.float32:
+    """log2 of a positive number, with straight lines between the powers of two: within 0.09."""
+    return np.float32(np.float32(value).view(np.int32)) * np.float32(2.0**-23) - np.float32(127)

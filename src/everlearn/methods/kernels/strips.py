@@ -16,6 +16,7 @@ STRIP = 128
 WORD = 64  # values covered by one bit mask
 
 _VECTOR = ir.VectorType(ir.FloatType(), STRIP)
+_BYTES = ir.VectorType(ir.IntType(8), STRIP)
 _INDEX = ir.IntType(32)
 
 
@@ -67,6 +68,12 @@ def _lanes(builder: Any, vector: Any, lanes: Any) -> Any:
 def load(builder: Any, data: Any, offset: Any) -> Any:
     """The strip that starts at `array[offset]`."""
     return builder.load(_address(builder, data, offset), align=4)
+
+
+@_operation(strip, None, types.intp)
+def load_bytes(builder: Any, data: Any, offset: Any) -> Any:
+    """Like `load`, from an int8 array, which takes a quarter of the cache."""
+    return builder.sitofp(builder.load(_address(builder, data, offset, _BYTES), align=1), _VECTOR)
 
 
 @_operation(types.void, None, types.intp, strip)
@@ -124,7 +131,21 @@ def nonzeros(builder: Any, data: Any, offset: Any) -> Any:
     return builder.bitcast(builder.fcmp_unordered("!=", values, word(None)), ir.IntType(WORD))
 
 
+@_operation(types.uint64, None, types.intp, None)
+def matches(builder: Any, data: Any, offset: Any, others: Any) -> Any:
+    """A mask of which of the 64 32-bit integers from `array[offset]` on equal those of another array."""
+    word = ir.VectorType(_INDEX, WORD)
+    sides = (builder.load(_address(builder, *place, word), align=4) for place in ((data, offset), (others, _INDEX(0))))
+    return builder.bitcast(builder.icmp_unsigned("==", *sides), ir.IntType(WORD))
+
+
 @_operation(types.intp, types.uint64)
 def lowest_bit(builder: Any, mask: Any) -> Any:
     """The position of the lowest set bit of a mask that has one."""
     return builder.cttz(mask, ir.IntType(1)(1))
+
+
+@_operation(types.intp, types.uint64)
+def bit_count(builder: Any, mask: Any) -> Any:
+    """How many bits of a mask are set."""
+    return builder.ctpop(mask)

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from queue import SimpleQueue
+from threading import Thread
 
 from everlearn.errors import EverlearnError
 
@@ -19,29 +20,41 @@ def thread_count() -> int:
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(1, thread_count() - 1), thread_name_prefix="everlearn")
+def _requests() -> SimpleQueue[Callable[[], None]]:
+    """The queue that the other threads serve. An executor's futures would cost as much as a small task."""
+    requests: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            requests.get()()
+
+    for _ in range(thread_count() - 1):
+        Thread(target=serve, name="everlearn", daemon=True).start()
+    return requests
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits the pool but not its threads
+    os.register_at_fork(after_in_child=_requests.cache_clear)  # a child inherits the queue but not its threads
 
 
 def in_parallel(task: Callable[[int], None], count: int) -> None:
     """Call `task(0)` to `task(count - 1)`, each on whichever thread is free, this one included."""
     waiting = iter(range(count))
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
 
     def work() -> None:
         for number in waiting:
-            task(number)
+            try:
+                outcomes.put(task(number))
+            except BaseException as error:
+                outcomes.put(error)
 
-    others = [_pool().submit(work) for _ in range(min(count, thread_count()) - 1)]
-    try:
-        work()
-    finally:
-        started = [other for other in others if not other.cancel()]
-        for other in started:
-            other.result()
+    for _ in range(min(count, thread_count()) - 1):
+        _requests().put(work)
+    work()
+    for error in [outcomes.get() for _ in range(count)]:
+        if error:
+            raise error
 
 
 def over_rows(task: Callable[[slice], None], rows: int, piece: int) -> None:

@@ -25,11 +25,16 @@ _NEGLIGIBLE = np.float32(1e-20)  # below this a path's probability is zero, whic
 
 @dataclass
 class NeuralForest(CompiledNetwork):
-    """`trees` soft decision trees of `depth` levels; each sees a fixed random `share` of the inputs."""
+    """`trees` soft decision trees of `depth` levels; each sees a fixed random `share` of the inputs.
+
+    A tree sees at least `fewest` inputs, and its leaves' logits start with a standard deviation of `spread`.
+    """
 
     trees: int = 25
     depth: int = 5
     share: float = 0.5
+    fewest: int = 1
+    spread: float = 0.05
 
     def start(self, rng: np.ndarray) -> None:
         self.require("trees", self.trees >= 1, "at least 1")
@@ -40,16 +45,16 @@ class NeuralForest(CompiledNetwork):
         self.sees_ = np.zeros((0, padded(self._nodes)), np.bool_)  # (inputs, nodes)
 
     def initial(self, inputs: int, classes: int, random: np.random.Generator) -> Blocks:
-        known, subset = len(self.sees_), max(int(self.share * inputs), 1)
+        known, subset = len(self.sees_), max(int(self.share * inputs), self.fewest, 1)
         draws = random.random((inputs - known, self.trees))
-        by_tree = draws < self.share if known else draws.argsort(axis=0) < subset
+        by_tree = draws * inputs < subset if known else draws.argsort(axis=0) < subset
         self.sees_ = np.vstack(
             [self.sees_, enlarged(np.tile(by_tree, 2**self.depth - 1), (len(draws), self.sees_.shape[1]))]
         )
         return {
             "first": random.uniform(-1, 1, self.sees_.shape) * np.sqrt(6 / (subset + 2**self.depth)) * self.sees_,
             "first_bias": np.zeros(self.sees_.shape[1]),
-            "leaves": random.normal(0, 0.05, (classes, self._nodes + self.trees)),
+            "leaves": random.normal(0, self.spread, (classes, self._nodes + self.trees)),
         }
 
     def workspace(self, rows: int) -> tuple[np.ndarray, ...]:

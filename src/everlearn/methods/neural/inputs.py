@@ -53,12 +53,17 @@ def _sort(value: float, categorical: bool) -> int:
 
 @kernel
 def _discover(x: np.ndarray, categorical: np.ndarray, places: np.ndarray, count: int) -> int:
+    numbers_placed = False
     for r in range(x.shape[0]):
-        for j in range(x.shape[1]):
-            sort = np.uint64(_sort(x[r, j], categorical[j]))
+        row, plain = x[r], True
+        for j in range(row.size):
+            plain &= (row[j] == row[j]) & ~categorical[j]
+        for j in range(0 if plain and numbers_placed else row.size):
+            sort = np.uint64(_sort(row[j], categorical[j]))
             if places[sort, j] < 0:
                 places[sort, j] = count
                 count += 1
+        numbers_placed |= plain
     return count
 
 
@@ -66,10 +71,18 @@ def _discover(x: np.ndarray, categorical: np.ndarray, places: np.ndarray, count:
 def _encode(
     x: np.ndarray, frame: np.ndarray, robust: bool, categorical: np.ndarray, places: np.ndarray, out: np.ndarray
 ) -> None:
+    # The leading columns that are numbers, never missing and in their own place take one vector loop.
+    direct, offsets, gains = 0, frame[0], frame[1]
+    while direct < x.shape[1] and places[_NUMBER, direct] == direct and places[_MISSING, direct] < 0:
+        if categorical[direct]:
+            break
+        direct += 1
     for r in range(x.shape[0]):
-        for j in range(x.shape[1]):
-            value = x[r, j]
-            place = places[np.uint64(_sort(value, categorical[j])), j]
+        row, inputs = x[r], out[r]
+        for j in range(direct):
+            inputs[j] = scaled(row[j], offsets[j], gains[j], robust) if row[j] == row[j] else 0.0
+        for j in range(direct, row.size):
+            place = places[np.uint64(_sort(row[j], categorical[j])), j]
             if place >= 0:
-                flag = categorical[j] or value != value
-                out[r, np.uint64(place)] = 1.0 if flag else scaled(value, frame[0, j], frame[1, j], robust)
+                flag = categorical[j] or row[j] != row[j]
+                inputs[np.uint64(place)] = 1.0 if flag else scaled(row[j], offsets[j], gains[j], robust)

@@ -28,7 +28,7 @@ class Normalizer(Part):
         """Forget everything."""
         self.frame_ = np.zeros((2, 0))  # offsets, gains
         self.spans_ = np.zeros(0)  # 0 where a column has not varied
-        self.statistics_ = np.zeros((4, 0))  # NaN until a column has had a value
+        self.statistics_ = np.zeros((5, 0))  # two estimates, how much they rest on (0 before any value), and scratch
         self.categorical_ = np.zeros(0, np.bool_)
 
     def grow(self, layout: Layout) -> None:
@@ -36,7 +36,7 @@ class Normalizer(Part):
         known, columns = len(self.spans_), len(layout.names)
         self.frame_, self.spans_ = enlarged(self.frame_, (2, columns)), enlarged(self.spans_, (columns,))
         self.frame_[1, known:] = 1
-        self.statistics_ = enlarged(self.statistics_, (4, columns), np.nan)
+        self.statistics_ = enlarged(self.statistics_, (5, columns))
         self.categorical_ = np.array(layout.categorical, np.bool_)
 
     def observe_experience(self, x: np.ndarray) -> None:
@@ -88,7 +88,7 @@ class Clean(Normalizer):
         known = len(self.spans_)
         super().grow(layout)
         if self.cold_start:
-            self.statistics_[:2, known:] = [[0], [1]]
+            self.statistics_[:3, known:] = [[0], [1], [1]]
 
     def observe_experience(self, x: np.ndarray) -> None:
         if self.per_experience:
@@ -170,8 +170,9 @@ def _average_moments(
 ) -> None:
     for j in range(spans.size):
         if batch[0, j]:
-            mean = statistics[0, j] = blend(statistics[0, j], batch[1, j], keep)
-            deviation = statistics[1, j] = blend(statistics[1, j], np.sqrt(batch[2, j]), keep)
+            old, statistics[2, j] = keep * statistics[2, j], 1
+            mean = statistics[0, j] = blend(statistics[0, j], batch[1, j], old)
+            deviation = statistics[1, j] = blend(statistics[1, j], np.sqrt(batch[2, j]), old)
             set_frame(frame, spans, j, mean, deviation, max(floor, abs(mean)), 1.0)
             if spans[j]:
                 frame[1, j] = 1 / (deviation + 1e-8 * floor)

@@ -42,7 +42,7 @@ def set_frame(
 ) -> None:
     """Scale column j by `span`, unless that is nothing beside `size`: a constant column's gain is `flat`."""
     varies = span > 1e-9 * size
-    frame[0, j] = offset if offset == offset else 0.0
+    frame[0, j] = offset
     frame[1, j] = 1 / span if varies else flat
     spans[j] = span if varies else 0.0
 
@@ -83,8 +83,8 @@ def _draw_in_extremes(x: np.ndarray, j: int) -> None:
 def track_range(
     x: np.ndarray, keep: float, floor: float, statistics: np.ndarray, frame: np.ndarray, spans: np.ndarray
 ) -> None:
-    """Move each column's minimum and maximum (statistics[:2]) toward the rows'; `keep` weights the old ones."""
-    low, high = statistics[2], statistics[3]
+    """Move each column's minimum and maximum (statistics[:2]) toward the rows'; `keep` weights the old ones, if any."""
+    low, high = statistics[3], statistics[4]
     for j in range(x.shape[1]):
         low[j], high[j] = np.inf, -np.inf
     for r in range(x.shape[0]):
@@ -94,16 +94,17 @@ def track_range(
             high[j] = row[j] if row[j] > high[j] else high[j]
     for j in range(x.shape[1]):
         if low[j] <= high[j]:
-            least, most = blend(statistics[0, j], low[j], keep), blend(statistics[1, j], high[j], keep)
-            statistics[0, j], statistics[1, j] = least, most
+            old = keep * statistics[2, j]
+            least, most = blend(statistics[0, j], low[j], old), blend(statistics[1, j], high[j], old)
+            statistics[0, j], statistics[1, j], statistics[2, j] = least, most, 1
             set_frame(frame, spans, j, least, most - least, max(floor, abs(least), abs(most)), 1.0)
         low[j] = high[j] = 0
 
 
 @inline
 def blend(old: float, new: float, keep: float) -> float:
-    """A moving average, which the first value sets outright."""
-    return keep * old + (1 - keep) * new if old == old else new
+    """A moving average."""
+    return keep * old + (1 - keep) * new
 
 
 @kernel

@@ -1,0 +1,210 @@
+"""The rolling forest: trees are regrown in turn from stored rows, and learn each new row in between."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from everlearn.methods.ensemble.growth import grow, workspace
+from everlearn.methods.ensemble.nodes import (
+    COLUMN,
+    COUNT,
+    LEAF_CLASSES,
+    LINK,
+    child,
+    count_in,
+    differ,
+    goes_right,
+    is_split,
+    make_leaf,
+    make_split,
+    threshold_between,
+)
+from everlearn.methods.ensemble.store import MEMORY, Store, StoreArrays
+from everlearn.methods.kernels.jit import inline, kernel
+from everlearn.methods.kernels.random import below, numpy_generator, uniform
+from everlearn.methods.kernels.strips import WORD, bit_count, lowest_bit, matches
+from everlearn.methods.memory.reservoir import KEPT
+from everlearn.methods.part import Part, State, aligned
+
+GROUP = 24  # trees in each of the two groups
+TREES = 2 * GROUP
+TRAIL = 128  # the last rows whose leaves are remembered
+ROOT, USED, LIMIT = range(3)  # rows of `extents`: each tree's first node, its next free one, and where it must end
+_SPLITS = 48  # a tree may add between regrowths: plenty where errors are news, too few to fit noise
+
+
+class _Group(NamedTuple):
+    recent: int  # rows from the window
+    remembered: int  # rows from the memory
+    interval: int  # rows between two regrowths
+
+
+class ForestArrays(NamedTuple):
+    nodes: np.ndarray
+    extents: np.ndarray
+    trail: np.ndarray  # (TRAIL, trees padded to a word): the leaves of row t are at t % TRAIL
+
+
+@dataclass
+class Forest(Part):
+    """One group of trees sees the last few hundred rows, the other a few thousand; both also see the memory."""
+
+    def start(self, store: Store, rng: np.ndarray) -> None:
+        """Plant bare trees, or none if no rows are kept."""
+        remembered = min(store.capacity, max(3_500, store.capacity // 3))
+        self._groups = [
+            _Group(min(store.window, 500), min(store.capacity // 2, 400), 100),
+            _Group(store.window, remembered, max((store.window + remembered) // 13, 100)),
+        ][: 2 if store.capacity else 0]
+        room = [(group.recent + group.remembered) * 3 // 2 + 2 * _SPLITS + 1 for group in self._groups]
+        self._roots = np.cumsum(np.r_[0, np.repeat(room, GROUP)].astype(np.int64))
+        trees = len(self._roots) - 1
+        self.extents_ = self._roots[:-1] + np.array([[0], [1], [1 + 2 * _SPLITS]])
+        self.nodes_ = np.zeros((self._roots[-1], 4), np.int32)
+        self.nodes_[self._roots[:-1], LINK] = -1
+        self.trail_ = aligned(np.zeros((TRAIL, WORD), np.uint32))
+        self.rngs_ = numpy_generator(rng).integers(2**63, size=(trees, 1), dtype=np.uint64)
+        self.turns_ = [0.0] * len(self._groups)  # regrowths earned so far
+
+    def arrays(self) -> ForestArrays:
+        """What kernels need."""
+        return ForestArrays(self.nodes_, self.extents_, self.trail_)
+
+    def due(self, rows: int, now: int, everything: bool) -> list[int]:
+        """The trees whose turn has come after `rows` more rows, the large ones first. Turns come faster early on."""
+        trees: list[int] = []
+        for number, group in enumerate(self._groups):
+            before, youth = int(self.turns_[number]), (group.recent + group.remembered) / now
+            self.turns_[number] += min(rows / max(group.interval / max(youth, 1), 1), GROUP - 1)
+            trees[:0] = [number * GROUP + turn % GROUP for turn in range(before, int(self.turns_[number]))]
+        return list(range(len(self.rngs_)))[::-1] if everything else trees
+
+    def regrow(self, tree: int, store: StoreArrays, now: int) -> None:
+        """Replace one tree. Several threads may each replace another."""
+        group, rng, root = self._groups[tree // GROUP], self.rngs_[tree], self._roots[tree]
+        slots = np.empty(group.recent + group.remembered, np.int64)
+        slots = slots[: _choose(store, group.recent, group.remembered, now, rng, slots)]
+        room = self.nodes_[: self._roots[tree + 1] - 2 * _SPLITS]
+        used = grow(room, root, store, slots, rng, workspace(len(slots), store.tallies.shape[2]))
+        self.extents_[USED, tree], self.extents_[LIMIT, tree] = used, used + 2 * _SPLITS
+        self.trail_[:, tree] = root
+        retrace(self.nodes_, store, self.trail_[:, tree], now, root)
+
+    def state(self) -> State:
+        return super().state() | {"nodes_": self.nodes_[self._in_use()]}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        used, self.nodes_, self.turns_ = self.nodes_, np.zeros((self._roots[-1], 4), np.int32), list(self.turns_)
+        self.nodes_[self._in_use()] = used
+
+    def _in_use(self) -> np.ndarray:
+        return np.arange(len(self.nodes_)) < np.repeat(self.extents_[USED], np.diff(self._roots))
+
+
+@kernel
+def _choose(store: StoreArrays, recent: int, remembered: int, now: int, rng: np.ndarray, slots: np.ndarray) -> int:
+    """Writes an even draw from the memory, then the last rows. Returns how many slots that is."""
+    window, kept, count = store.bounds[0], 0, 0
+    for rows in store.tallies[MEMORY, KEPT]:
+        kept += rows
+    stride = max(kept / max(remembered, 1), 1.0)
+    for i in range(min(kept, remembered)):
+        slots[count] = window + min(int((i + uniform(rng)) * stride), kept - 1)
+        count += 1
+    for time in range(max(now - recent, 0), now):
+        slots[count] = time % window
+        count += store.labels[time % window] >= 0
+    return count
+
+
+@kernel
+def retrace(nodes: np.ndarray, store: StoreArrays, trail: np.ndarray, now: int, start: int) -> None:
+    """Find the leaf of each of the last rows again, for those that were at node `start`."""
+    for time in range(max(now - min(TRAIL, store.bounds[0]), 0), now):
+        if trail[time % TRAIL] == start:
+            node, row = start, store.rows[time % store.bounds[0]]
+            while nodes[node, LINK] >= 0:
+                node = child(nodes.reshape(-1), node, row)
+            trail[time % TRAIL] = node
+
+
+@inline
+def descend(forest: ForestArrays, row: np.ndarray, leaves: np.ndarray) -> None:
+    """Writes the row's leaf in each tree. All trees step together, without branches, so that their loads overlap."""
+    nodes, roots, walking = forest.nodes.reshape(-1), forest.extents[ROOT], np.uint64(0)
+    for tree in range(leaves.size):
+        leaves[tree] = roots[tree]
+        walking |= np.uint64(is_split(nodes, roots[tree])) << np.uint64(tree)
+    while walking:
+        left, walking = walking, np.uint64(0)
+        while left:
+            tree = np.uint64(lowest_bit(left))
+            node = leaves[tree] = child(nodes, leaves[tree], row)
+            walking |= np.uint64(is_split(nodes, node)) << tree
+            left &= left - np.uint64(1)
+
+
+@inline
+def vote(forest: ForestArrays, leaves: np.ndarray, shares: np.ndarray) -> None:
+    """Writes each class's mean share of one group's leaves."""
+    mixed, each = np.uint64(0), np.float32(1 / GROUP)
+    for c in range(shares.size):
+        shares[c] = 0
+    for i in range(leaves.size):
+        leaf = forest.nodes[leaves[i]]
+        pure = leaf[1] & COUNT == 0
+        shares[np.uint64(leaf[0] >> 16)] += each * np.float32(pure)
+        mixed |= np.uint64(not pure) << np.uint64(i)
+    while mixed:
+        leaf = forest.nodes[leaves[np.uint64(lowest_bit(mixed))]]
+        weight = each / np.float32((leaf[0] & COUNT) + (leaf[1] & COUNT) + (leaf[2] & COUNT))
+        for place in range(LEAF_CLASSES):
+            shares[np.uint64(leaf[place] >> 16)] += weight * np.float32(leaf[place] & COUNT)
+        mixed &= mixed - np.uint64(1)
+
+
+@inline
+def shared_leaves(forest: ForestArrays, leaves: np.ndarray, time: int) -> int:
+    """In how many trees a row has the same leaf as row number `time`, one of the last."""
+    return bit_count(matches(forest.trail, time % TRAIL * WORD, leaves) & np.uint64(2**TREES - 1))
+
+
+@kernel
+def learn_row(forest: ForestArrays, store: StoreArrays, leaves: np.ndarray, now: int, rng: np.ndarray) -> None:
+    """Count row number `now`, which is in the window, into its leaves. It may split those that it contradicts."""
+    slot = now % store.bounds[0]
+    label = store.labels[slot]
+    for tree in range(leaves.size):
+        nodes, trail, node = forest.nodes, forest.trail[:, tree], np.int64(leaves[tree])
+        trail[now % TRAIL] = node
+        if label < 0:
+            continue
+        leaf, used = nodes[node], forest.extents[USED, tree]
+        contradicts = leaf[0] >> 16 != label and leaf[0] >> 16 == store.labels[~leaf[LINK]]
+        if contradicts and used < forest.extents[LIMIT, tree] and _split(forest, tree, node, store, slot, rng):
+            retrace(nodes, store, trail, now + 1, node)
+        count_in(nodes[trail[now % TRAIL]], label, slot)
+
+
+@inline
+def _split(forest: ForestArrays, tree: int, node: int, store: StoreArrays, slot: int, rng: np.ndarray) -> bool:
+    """Part a row from the leaf's own example, by a column that the tree already finds useful if one will do."""
+    nodes, root, used = forest.nodes, forest.extents[ROOT, tree], forest.extents[USED, tree]
+    leaf, row, columns = nodes[node], store.rows[slot], store.categorical.size
+    example = store.rows[~leaf[LINK]]
+    for attempt in range(40 if columns else 0):
+        model = nodes[root + below(rng, used - root)]
+        column = np.int64(model[COLUMN] >> 1) if attempt < 20 and model[LINK] >= 0 else below(rng, columns)
+        if differ(row[column], example[column]):
+            categorical = store.categorical[column]
+            threshold = threshold_between(row[column], example[column], categorical, rng)
+            right = goes_right(row[column], threshold, categorical)
+            for part in range(4):
+                nodes[used + 1 - right, part] = leaf[part]
+            make_leaf(nodes[used + right])
+            make_split(leaf, column, categorical, threshold, used)
+            forest.extents[USED, tree] += 2
+            return True
+    return False

@@ -1,0 +1,134 @@
+"""Growing one randomised tree from stored rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from everlearn.methods.ensemble.nodes import count_in, differ, goes_right, make_leaf, make_split, threshold_between
+from everlearn.methods.ensemble.store import StoreArrays
+from everlearn.methods.kernels.jit import inline, kernel
+from everlearn.methods.kernels.random import below
+from everlearn.methods.kernels.strips import WORD, bit_count
+
+_MAX_DEPTH = 48
+_SMALL = 6  # fewer rows than this stay together, unless they are of more than two classes
+_ONE = np.uint64(1)
+
+
+class Workspace(NamedTuple):
+    spare: np.ndarray  # twice as long as the tree's rows
+    stack: np.ndarray  # node, first row, end row, depth
+    sample: np.ndarray  # the slots that splits are scored on, one bit each
+    values: np.ndarray
+    masks: np.ndarray  # the sample's bits, by class
+    present: np.ndarray  # the classes in the sample
+
+
+def workspace(rows: int, classes: int) -> Workspace:
+    """Scratch for one call of `grow`."""
+    stack, sample, present = np.empty((_MAX_DEPTH + 2, 4), np.int64), np.empty(WORD, np.int64), np.empty(WORD, np.int64)
+    return Workspace(np.empty(2 * rows, np.int64), stack, sample, np.empty(WORD), np.zeros(classes, np.uint64), present)
+
+
+@inline
+def _draw_sample(store: StoreArrays, slots: np.ndarray, work: Workspace) -> int:
+    """Take up to 64 of the slots, with two classes if there are two. Returns the number of classes taken."""
+    other = 1
+    while other < slots.size and store.labels[slots[other]] == store.labels[slots[0]]:
+        other += 1
+    if other >= slots.size:
+        return 1
+    size, classes = min(slots.size, WORD), 0
+    for i in range(size):
+        work.sample[i] = slots[i * slots.size // WORD] if slots.size > WORD else slots[i]
+    if slots.size > WORD:
+        work.sample[size - 1] = slots[other]
+    for i in range(size):
+        label = store.labels[work.sample[i]]
+        work.present[classes] = label
+        classes += work.masks[label] == 0 and classes < WORD - 1
+        work.masks[label] |= _ONE << np.uint64(i)
+    return classes
+
+
+@inline
+def _best_split(store: StoreArrays, size: int, classes: int, rng: np.ndarray, work: Workspace) -> tuple[int, float]:
+    """The purest by Gini of about sqrt(columns) random splits, each between two rows of different classes."""
+    rows, labels, sample, values = store.rows, store.labels, work.sample, work.values
+    columns = store.categorical.size
+    wanted = max(2, int(np.sqrt(columns) + 0.5))
+    best, best_column, best_threshold, tried = -1.0, -1, 0.0, 0
+    for attempt in range(6 * wanted + 4 if columns else 0):
+        if tried == wanted or (tried and attempt > 4 * wanted):
+            break
+        one, other, column = below(rng, size), below(rng, size), below(rng, columns)
+        while labels[sample[other]] == labels[sample[one]]:
+            other = other + 1 if other + 1 < size else 0
+        if not differ(rows[sample[one], column], rows[sample[other], column]):
+            continue
+        categorical = store.categorical[column]
+        threshold = threshold_between(rows[sample[one], column], rows[sample[other], column], categorical, rng)
+        for i in range(size):
+            values[i] = rows[np.uint64(sample[i]), np.uint64(column)]
+        right, left_squares, right_squares = np.uint64(0), 0, 0
+        for i in range(size):
+            right |= np.uint64(goes_right(values[i], threshold, categorical)) << np.uint64(i)
+        for c in range(classes):
+            mask = work.masks[work.present[c]]
+            left_squares += bit_count(mask & ~right) ** 2
+            right_squares += bit_count(mask & right) ** 2
+        purity = left_squares / (size - bit_count(right)) + right_squares / bit_count(right)
+        if purity > best:
+            best, best_column, best_threshold = purity, column, threshold
+        tried += 1
+    return best_column, best_threshold
+
+
+@inline
+def _partition(store: StoreArrays, slots: np.ndarray, column: int, threshold: float, spare: np.ndarray) -> int:
+    """Put the slots that go left first, in their order, and return how many they are."""
+    rows, categorical, sides = store.rows, store.categorical[column], spare[slots.size :]
+    for i in range(slots.size):  # apart from the moves, so that these slow loads overlap
+        sides[i] = goes_right(rows[np.uint64(slots[i]), np.uint64(column)], threshold, categorical)
+    left = right = np.uint64(0)
+    for i in range(slots.size):
+        side = np.uint64(sides[i])
+        slots[left] = spare[right] = slots[i]
+        left, right = left + _ONE - side, right + side
+    rest = slots[left:]
+    for i in range(rest.size):
+        rest[i] = spare[i]
+    return np.int64(left)  # type: ignore[return-value]
+
+
+@kernel
+def grow(nodes: np.ndarray, root: int, store: StoreArrays, slots: np.ndarray, rng: np.ndarray, work: Workspace) -> int:
+    """Fill `nodes` from `root` on with a tree of the rows in `slots`, which it reorders. Returns the next free node."""
+    stack, used, top = work.stack, root + 1, 1
+    stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = root, 0, slots.size, 0
+    while top:
+        top -= 1
+        node, start, end, depth = nodes[stack[top, 0]], stack[top, 1], stack[top, 2], stack[top, 3]
+        own, column, threshold = slots[start:end], -1, 0.0
+        classes = _draw_sample(store, own, work)
+        if classes > 1:
+            if (own.size >= _SMALL or classes > 2) and depth < _MAX_DEPTH and used + 2 <= len(nodes):
+                column, threshold = _best_split(store, min(own.size, WORD), classes, rng, work)
+            for i in range(min(own.size, WORD)):
+                work.masks[store.labels[work.sample[i]]] = 0
+        if column < 0:
+            make_leaf(node)
+            for slot in own[-WORD:] if classes == 1 else own:
+                count_in(node, store.labels[slot], slot)
+        else:
+            middle = start + _partition(store, own, column, threshold, work.spare)
+            make_split(node, column, store.categorical[column], threshold, used)
+            stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3] = used, start, middle, depth + 1
+            stack[top + 1, 0], stack[top + 1, 1], stack[top + 1, 2], stack[top + 1, 3] = (
+                used + 1,
+                middle,
+                end,
+                depth + 1,
+            )
+            top, used = top + 2, used + 2
+    return used

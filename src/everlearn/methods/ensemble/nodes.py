@@ -1,0 +1,86 @@
+"""A tree node in 16 bytes: four int32.
+
+split  threshold (a float64) | 2 * column + is a category | left child; the right one follows
+leaf   three times (class << 16 | count), most frequent first | ~slot of a stored row of the first class
+"""
+
+import numpy as np
+
+from everlearn.methods.kernels.jit import inline
+from everlearn.methods.kernels.random import uniform
+from everlearn.methods.kernels.scalars import squash, unsquash
+
+COLUMN, LINK = 2, 3
+LEAF_CLASSES = 3
+COUNT = 0xFFFF
+_MOST = 24  # a leaf halves its counts here, so that it follows change
+
+
+@inline
+def goes_right(value: float, threshold: float, categorical: int) -> bool:
+    """A number above the threshold, or the one category that it names. A missing value goes left."""
+    return ((value > threshold) & (categorical == 0)) | ((value == threshold) & (categorical != 0))
+
+
+@inline
+def is_split(flat: np.ndarray, node: int) -> bool:
+    """`flat` is all nodes as one row. Unsigned indices spare a check for negative ones."""
+    return flat[np.uint64(4 * node + LINK)] >= 0
+
+
+@inline
+def child(flat: np.ndarray, node: int, row: np.ndarray) -> int:
+    """Where a split sends a row."""
+    column, threshold = np.uint32(flat[np.uint64(4 * node + COLUMN)]), flat.view(np.float64)[np.uint64(2 * node)]
+    value, left = row[np.uint64(column) >> np.uint64(1)], flat[np.uint64(4 * node + LINK)]
+    if column & 1:  # a branch costs less than both tests, since most columns are numbers
+        return left + (value == threshold)
+    return left + (value > threshold)
+
+
+@inline
+def make_split(node: np.ndarray, column: int, categorical: bool, threshold: float, left: int) -> None:
+    """Turn a node into a split."""
+    node.view(np.float64)[0] = threshold
+    node[COLUMN], node[LINK] = 2 * column + categorical, left
+
+
+@inline
+def make_leaf(node: np.ndarray) -> None:
+    """Turn a node into an empty leaf."""
+    node[0], node[1], node[2], node[LINK] = 0, 0, 0, -1
+
+
+@inline
+def count_in(leaf: np.ndarray, label: int, slot: int) -> None:
+    """Count a stored row in. A fourth class takes the place of the rarest."""
+    place = 0
+    while place < LEAF_CLASSES - 1 and leaf[place] & COUNT and leaf[place] >> 16 != label:
+        place += 1
+    leaf[place] = leaf[place] + 1 if leaf[place] >> 16 == label else (label << 16) + 1
+    while place and leaf[place] & COUNT > leaf[place - 1] & COUNT:
+        leaf[place], leaf[place - 1] = leaf[place - 1], leaf[place]
+        place -= 1
+    if place == 0:
+        leaf[LINK] = ~slot
+    if leaf[0] & COUNT > _MOST:
+        for place in range(LEAF_CLASSES):
+            leaf[place] -= ((leaf[place] & COUNT) + 1) >> 1
+
+
+@inline
+def differ(one: float, other: float) -> bool:
+    """Whether a split could part two values."""
+    return one != other and (one == one or other == other)
+
+
+@inline
+def threshold_between(one: float, other: float, categorical: bool, rng: np.ndarray) -> float:
+    """A random threshold that parts two values that differ."""
+    if categorical:
+        return one if one == one else other
+    if one != one or other != other:
+        return -np.inf
+    low, high = min(one, other), max(one, other)
+    threshold = unsquash(squash(low) + uniform(rng) * (squash(high) - squash(low)))
+    return threshold if low <= threshold < high else low

@@ -1,0 +1,167 @@
+"""What the ensemble does with each row: gather evidence, conclude, learn."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from everlearn.methods.ensemble import mixer
+from everlearn.methods.ensemble.features import FeatureArrays, featurize
+from everlearn.methods.ensemble.forest import GROUP, TRAIL, TREES, ForestArrays, descend, learn_row, shared_leaves, vote
+from everlearn.methods.ensemble.meaning import note_guess
+from everlearn.methods.ensemble.presence import LATE, NOW, PresenceArrays, arrive, count_resting, resting
+from everlearn.methods.ensemble.ridge import score
+from everlearn.methods.ensemble.store import HELD, StoreArrays, keep
+from everlearn.methods.kernels.jit import inline, kernel
+from everlearn.methods.kernels.random import below
+from everlearn.methods.kernels.scalars import rough_log2
+from everlearn.methods.memory.reservoir import KEPT
+
+NEIGHBOURS = 24  # the last rows that vote by how many leaves they share with a row
+_AGE_WEIGHTS = ((NEIGHBOURS - np.arange(NEIGHBOURS)) ** -1.5 / TREES**2).astype(np.float32)  # oldest first
+_REHEARSE_EVERY = 8
+_F = np.float32
+_HALF_LN2 = _F(np.log(2) / 2)
+
+
+class Knowledge(NamedTuple):
+    """What it takes to predict."""
+
+    factors: np.ndarray
+    forest: ForestArrays
+    features: FeatureArrays
+    ridge: np.ndarray
+    presence: PresenceArrays
+    mixer: np.ndarray
+    heard: np.ndarray  # 1 for each kind of evidence that is used
+
+
+class Scratch(NamedTuple):
+    row: np.ndarray
+    leaves: np.ndarray  # with room behind them for a whole word
+    values: np.ndarray  # the random features, then the squashed row
+    by_class: np.ndarray  # the evidence, the ridge's scores, two rows of work
+
+
+def flattened(arrays: tuple) -> tuple:
+    """Plain tuples, which reach a kernel four times as fast as named ones."""
+    return tuple(flattened(item) if isinstance(item, tuple) else item for item in arrays)
+
+
+@inline
+def _named(known: tuple) -> Knowledge:
+    factors, forest, features, ridge, presence, weights, heard = known
+    return Knowledge(
+        factors, ForestArrays(*forest), FeatureArrays(*features), ridge, PresenceArrays(*presence), weights, heard
+    )
+
+
+@inline
+def _convert(x: np.ndarray, factors: np.ndarray, row: np.ndarray) -> None:
+    for j in range(factors.size):
+        row[j] = x[j] * factors[j]
+
+
+@inline
+def _take_logs(values: np.ndarray, floor: float, heard: float, out: np.ndarray) -> None:
+    for c in range(out.size):
+        out[c] = _F(heard) * _HALF_LN2 * rough_log2(values[c] + _F(floor))
+
+
+@kernel
+def _weigh_time(known: Knowledge, work: Scratch, hidden: int) -> float:
+    """Writes the evidence of the last rows, as it was `hidden` rows ago. Returns how close the row is to those."""
+    evidence, presence, closeness = work.by_class, known.presence, _F(0)
+    votes, first = evidence[mixer.RECENCY], presence.clock[NOW] - hidden - NEIGHBOURS
+    for c in range(votes.size):
+        votes[c] = 0
+    for i in range(max(-first, 0), NEIGHBOURS if len(known.forest.nodes) else 0):
+        shared = _F(shared_leaves(known.forest, work.leaves, first + i))
+        votes[presence.labels[np.uint64((first + i) % TRAIL)]] += shared * shared * _AGE_WEIGHTS[np.uint64(i)]
+    for c in range(votes.size):
+        closeness = votes[c] if votes[c] > closeness else closeness
+    _take_logs(votes, 0.001, known.heard[mixer.RECENCY], votes)
+    for horizon in range(2):
+        kind = mixer.RECENT_RATES + horizon
+        _take_logs(presence.rates[min(hidden, 1), horizon], 0.003, known.heard[kind], evidence[kind])
+    return closeness * known.heard[mixer.RECENCY]
+
+
+@kernel
+def _weigh(known: Knowledge, work: Scratch, row: np.ndarray) -> None:
+    """Writes the row's leaves, and the evidence of the trees and the ridge."""
+    leaves, evidence = work.leaves, work.by_class
+    descend(known.forest, row, leaves)
+    for group in range(leaves.size // GROUP):
+        vote(known.forest, leaves[group * GROUP : (group + 1) * GROUP], evidence[group])
+        _take_logs(evidence[group], 0.01, known.heard[group], evidence[group])
+    featurize(known.features, row, work.values[1], work.values[0])
+    scores = evidence[len(mixer.EVIDENCE)]
+    score(known.ridge, work.values[0], scores)
+    for c in range(scores.size):
+        evidence[mixer.RIDGE, c] = _F(3) * scores[c] * known.heard[mixer.RIDGE]
+
+
+@kernel
+def predict_rows(knowledge: tuple, scratch: tuple, x: np.ndarray, out: np.ndarray) -> None:
+    """Writes the probabilities."""
+    known, work = _named(knowledge), Scratch(*scratch)
+    evidence = work.by_class[: len(mixer.EVIDENCE)]
+    for r in range(len(x)):
+        _convert(x[r], known.factors, work.row)
+        _weigh(known, work, work.row)
+        closeness = _weigh_time(known, work, np.int64(0))
+        mixer.conclude(known.mixer, known.presence, evidence, closeness, work.by_class[-2:], out[r])
+
+
+@kernel
+def learn_rows(
+    knowledge: tuple,
+    scratch: tuple,
+    stored: tuple,
+    guesses: np.ndarray,
+    errors: np.ndarray,
+    rng: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+) -> None:
+    """Learn what is learned at once. Writes the ridge's guess and margin for each row to `guesses`, by window slot."""
+    known, work, store = _named(knowledge), Scratch(*scratch), StoreArrays(*stored)
+    presence, weights, spare = known.presence, known.mixer, work.by_class[-1]
+    evidence, scores = work.by_class[: len(mixer.EVIDENCE)], work.by_class[len(mixer.EVIDENCE)]
+    for r in range(y.size):
+        now, label = presence.clock[NOW], y[r]
+        slot = now % store.bounds[0]
+        _convert(x[r], known.factors, store.rows[slot])
+        _weigh(known, work, store.rows[slot])
+        closeness = _weigh_time(known, work, np.int64(0))
+        mixer.train(weights, mixer.weights_for(closeness), evidence, label, 1.0, spare)
+        # Many users predict rows ahead of their labels, so the mixer also practises without the latest rows.
+        if now > LATE:
+            closeness = _weigh_time(known, work, now % LATE)
+            mixer.train(weights, mixer.weights_for(closeness), evidence, label, Q[0], spare)
+
+        rival = label
+        for c in range(scores.size):
+            rival = c if c != label and (rival == label or scores[c] > scores[rival]) else rival
+        guess = label if scores[label] >= scores[rival] else rival
+        guesses[slot, 0], guesses[slot, 1] = guess, scores[label] - (0 if rival == label else max(scores[rival], 0))
+        note_guess(errors, guess, label, now)
+        keep(store, slot, label, rng)
+        learn_row(known.forest, store, work.leaves, now, rng)
+        arrive(presence, label)
+
+        if now % _REHEARSE_EVERY == 0 and count_resting(presence):
+            held = 0
+            for count in store.tallies[HELD, KEPT]:
+                held += count
+            if held:
+                slot = store.bounds[HELD] + below(rng, held)
+                label = np.int64(store.labels[slot])
+                _weigh(known, work, store.rows[slot])
+                closeness = _weigh_time(known, work, np.int64(0))
+                mixer.train(weights, np.int64(mixer.TIMELESS), evidence, label, 1.0, spare)
+                if resting(presence, label):
+                    mixer.train(weights, mixer.weights_for(closeness), evidence, label, Q[1], spare)
+
+
+Q = (1.0, 0.5)

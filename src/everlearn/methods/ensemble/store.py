@@ -1,0 +1,116 @@
+"""Every row that the ensemble keeps, in one table: a recent window, a balanced memory and a held-out sample."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from everlearn.methods.base import Layout
+from everlearn.methods.kernels.jit import inline
+from everlearn.methods.memory.reservoir import KEPT, OFFERED, claim_slot
+from everlearn.methods.part import Part, State, enlarged
+
+MEMORY, HELD = 0, 1
+UNTAUGHT = -1  # the label of a slot that nothing may learn from
+_HELD_EVERY = 15
+
+
+class StoreArrays(NamedTuple):
+    rows: np.ndarray  # may be wider than the layout
+    labels: np.ndarray
+    bounds: np.ndarray  # where memory begins, where the held sample begins, where it ends
+    tallies: np.ndarray  # of the memory and of the held sample
+    categorical: np.ndarray
+
+
+@dataclass
+class Store(Part):
+    """Row number t sits in slot t % window. Held rows teach the mixer alone, so they show how the rest generalises."""
+
+    def start(self, max_rows: int) -> None:
+        """Share out the budget. With none, the window is one slot, which the caller wipes."""
+        self.window, held = min(max(max_rows * 2 // 9, 1), 3_000), min(max_rows // 8, 500)
+        self.capacity = max(max_rows - self.window - held, 0)
+        self.bounds = np.cumsum([self.window, self.capacity, held])
+        self.rows_, self.labels_ = np.zeros((self.bounds[-1], 0)), np.full(self.bounds[-1], UNTAUGHT, np.int16)
+        self.tallies_, self.categorical_ = np.zeros((2, 2, 0), np.int64), np.zeros(0, np.bool_)
+        self.in_window_ = 0
+
+    def grow(self, layout: Layout) -> None:
+        """Make room for new columns and classes."""
+        known, columns = len(self.categorical_), len(layout.names)
+        if columns > known:
+            filled = self.filled()
+            if columns > self.rows_.shape[1]:  # with room to spare, as columns may keep coming one by one
+                self._place(self.rows_[filled, :known], columns + known // 4)
+            self.rows_[filled, known:columns] = np.nan
+        self.tallies_ = enlarged(self.tallies_, (2, 2, layout.n_classes))
+        self.categorical_ = np.array(layout.categorical, np.bool_)
+
+    def arrays(self) -> StoreArrays:
+        """What kernels need."""
+        return StoreArrays(self.rows_, self.labels_, self.bounds, self.tallies_, self.categorical_)
+
+    def slots(self, region: int) -> np.ndarray:
+        """The filled slots of the memory or of the held sample."""
+        return np.arange(self.tallies_[region, KEPT].sum()) + self.bounds[region]
+
+    def filled(self) -> np.ndarray:
+        """Every slot that holds a row."""
+        return np.concatenate([np.arange(self.in_window_), self.slots(MEMORY), self.slots(HELD)])
+
+    def latest(self, count: int, now: int) -> np.ndarray:
+        """The slots of the last rows, oldest first, as far as the window reaches."""
+        return np.arange(now - min(count, self.in_window_), now) % self.window
+
+    def take(self, slots: np.ndarray) -> np.ndarray:
+        """A copy of some rows."""
+        return self.rows_[slots, : len(self.categorical_)]
+
+    def drop(self, classes: np.ndarray, spared: np.ndarray) -> None:
+        """Forget the rows of some classes, except for the `spared` slots of the window."""
+        stale = np.isin(self.labels_, classes)
+        stale[spared] = False
+        for region in MEMORY, HELD:
+            slots = self.slots(region)
+            kept = slots[~stale[slots]]
+            rows, labels = self.rows_[kept], self.labels_[kept]
+            self.labels_[slots] = UNTAUGHT
+            self.rows_[slots[: len(kept)]], self.labels_[slots[: len(kept)]] = rows, labels
+        self.labels_[: self.window][stale[: self.window]] = UNTAUGHT
+        self.tallies_[:, :, classes] = 0
+
+    def state(self) -> State:
+        return super().state() | {"rows_": self.take(self.filled())}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._place(self.rows_, self.rows_.shape[1])
+
+    def _place(self, filled_rows: np.ndarray, width: int) -> None:
+        self.rows_ = np.zeros((self.bounds[-1], width))
+        self.rows_[self.filled(), : filled_rows.shape[1]] = filled_rows
+
+
+@inline
+def _offer(store: StoreArrays, region: int, row: np.ndarray, label: int, rng: np.ndarray) -> bool:
+    start, end = store.bounds[region], store.bounds[region + 1]
+    slot = claim_slot(label, np.bool_(True), end - start, rng, store.labels[start:], store.tallies[region])
+    if slot >= 0:
+        target = store.rows[start + slot]
+        for j in range(store.categorical.size):
+            target[j] = row[j]
+    return slot >= 0
+
+
+@inline
+def keep(store: StoreArrays, slot: int, label: int, rng: np.ndarray) -> bool:
+    """Offer a window slot's row to the held sample or the memory. Returns whether it may be learned."""
+    row, held = store.rows[slot], False
+    if store.bounds[2] > store.bounds[0]:
+        offered = store.tallies[MEMORY, OFFERED, label] + store.tallies[HELD, OFFERED, label]
+        held = offered % _HELD_EVERY == _HELD_EVERY // 2 and _offer(store, HELD, row, label, rng)
+        if not held:
+            _offer(store, MEMORY, row, label, rng)
+    store.labels[slot] = UNTAUGHT if held else label
+    return not held
