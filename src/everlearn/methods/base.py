@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from everlearn.errors import EverlearnError
 from everlearn.methods.part import Part
 
 
@@ -47,6 +48,15 @@ class Method(Part, ABC):
     @abstractmethod
     def memory(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows or prototypes kept for rehearsal, and their classes, coded like `x` and `y`."""
+
+    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """A small sample of each class that is kept but not learned, so that it shows what the method still knows."""
+        x, y = self.memory()
+        return x[:0], y[:0]
+
+    def shed_rows(self) -> None:
+        """Drop every kept row. Predictions stay the same, but the method must not learn again."""
+        raise EverlearnError(f"{type(self).__name__} cannot predict without its rows.")
 
     @abstractmethod
     def kept_rows(self) -> int:

@@ -17,13 +17,14 @@ from everlearn.methods.part import Part
 
 PRESETS: dict[str, Callable[[], Method]] = {
     "ensemble": Ensemble,
-    "clean": lambda: Neural(Clean(eta=0.997), MLP(), Replay(draws=112), Adam(0.005)),
+    "clean": lambda: Neural(Clean(eta=0.997), MLP(), Replay(draws=112), Adam(0.005), hold_out=True),
     "tril3": lambda: Neural(
         Standardizer(),
         NeuralForest(fewest=8, spread=2.0),
-        Prototypes(ilvq=Ilvq(floor=70)),
+        Prototypes(mend=True, ilvq=Ilvq(floor=70)),
         Adam(0.01, 1e-7),
         batch_size=64,
+        hold_out=True,
     ),
 }
 DEFAULT = "ensemble"

@@ -14,7 +14,7 @@ from everlearn.methods.ensemble.mixer import EVIDENCE, Mixer
 from everlearn.methods.ensemble.presence import NOW, Presence
 from everlearn.methods.ensemble.ridge import Ridge
 from everlearn.methods.ensemble.steps import Knowledge, Scratch, flattened, learn_rows, predict_rows
-from everlearn.methods.ensemble.store import MEMORY, Store
+from everlearn.methods.ensemble.store import HELD, MEMORY, Store
 from everlearn.methods.ensemble.units import Units
 from everlearn.methods.kernels.random import generator, numpy_generator
 from everlearn.methods.kernels.threads import in_parallel, over_rows
@@ -86,8 +86,13 @@ class Ensemble(Method):
         return out
 
     def memory(self) -> tuple[np.ndarray, np.ndarray]:
-        slots = self.store.slots(MEMORY)
-        return self.store.take(slots) / self.units.factors_, self.store.labels_[slots].astype(np.int64)
+        return self._as_given(self.store.slots(MEMORY))
+
+    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._as_given(self.store.slots(HELD))
+
+    def shed_rows(self) -> None:
+        self.store.wipe()
 
     def kept_rows(self) -> int:
         return len(self.store.filled())
@@ -98,6 +103,9 @@ class Ensemble(Method):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_local": None}
+
+    def _as_given(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.store.take(slots) / self.units.factors_, self.store.labels_[slots].astype(np.int64)
 
     def _arrays(self) -> Any:
         """The kernels' arguments, with scratch of this thread's own."""
@@ -141,7 +149,7 @@ class Ensemble(Method):
         if refit or filled or waiting > min(_CONSOLIDATE_EVERY, now // 8, store.window):
             self._consolidate(now, refit, replant=changed or filled)
         if not store.capacity:
-            store.rows_[:], store.in_window_ = 0, 0
+            store.wipe()
 
     def _consolidate(self, now: int, refit: bool, replant: bool) -> None:
         """The heavy work, gathered so that it can run on all cores."""

@@ -7,12 +7,11 @@ import numpy as np
 
 from everlearn.methods.base import Layout
 from everlearn.methods.kernels.jit import inline
-from everlearn.methods.memory.reservoir import KEPT, OFFERED, claim_slot
+from everlearn.methods.memory.reservoir import KEPT, OFFERED, claim_slot, held_share, may_be_held
 from everlearn.methods.part import Part, State, enlarged
 
 MEMORY, HELD = 0, 1
 UNTAUGHT = -1  # the label of a slot that nothing may learn from
-_HELD_EVERY = 15
 
 
 class StoreArrays(NamedTuple):
@@ -29,7 +28,7 @@ class Store(Part):
 
     def start(self, max_rows: int) -> None:
         """Share out the budget. With none, the window is one slot, which the caller wipes."""
-        self.window, held = min(max(max_rows * 2 // 9, 1), 3_000), min(max_rows // 8, 500)
+        self.window, held = min(max(max_rows * 2 // 9, 1), 3_000), held_share(max_rows)
         self.capacity = max(max_rows - self.window - held, 0)
         self.bounds = np.cumsum([self.window, self.capacity, held])
         self.rows_, self.labels_ = np.zeros((self.bounds[-1], 0)), np.full(self.bounds[-1], UNTAUGHT, np.int16)
@@ -80,6 +79,10 @@ class Store(Part):
         self.labels_[: self.window][stale[: self.window]] = UNTAUGHT
         self.tallies_[:, :, classes] = 0
 
+    def wipe(self) -> None:
+        """Forget every row."""
+        self.rows_[:], self.labels_[:], self.tallies_[:], self.in_window_ = 0, UNTAUGHT, 0, 0
+
     def state(self) -> State:
         return super().state() | {"rows_": self.take(self.filled())}
 
@@ -109,7 +112,7 @@ def keep(store: StoreArrays, slot: int, label: int, rng: np.ndarray) -> bool:
     row, held = store.rows[slot], False
     if store.bounds[2] > store.bounds[0]:
         offered = store.tallies[MEMORY, OFFERED, label] + store.tallies[HELD, OFFERED, label]
-        held = offered % _HELD_EVERY == _HELD_EVERY // 2 and _offer(store, HELD, row, label, rng)
+        held = may_be_held(offered) and _offer(store, HELD, row, label, rng)
         if not held:
             _offer(store, MEMORY, row, label, rng)
     store.labels[slot] = UNTAUGHT if held else label

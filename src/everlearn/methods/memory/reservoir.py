@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from everlearn.methods.base import Layout
-from everlearn.methods.kernels.jit import kernel
+from everlearn.methods.kernels.jit import inline, kernel
 from everlearn.methods.kernels.random import below
 from everlearn.methods.memory.rows import Rows
 from everlearn.methods.part import enlarged
 
 KEPT, OFFERED = 0, 1  # rows of a tally, which has one column a class
+_RIVALS = 8
 
 
 @dataclass
@@ -28,10 +29,12 @@ class Reservoir(Rows):
         self.widen(len(layout.names))
         self.tally_ = enlarged(self.tally_, (2, layout.n_classes))
 
-    def offer(self, x: np.ndarray, y: np.ndarray, rng: np.ndarray) -> None:
-        """Give each row its chance to be kept."""
+    def offer(self, x: np.ndarray, y: np.ndarray, rng: np.ndarray) -> np.ndarray:
+        """Give each row its chance to be kept. Returns which were."""
         self.reserve(len(y))
-        self.count_ = _offer(x, y, self.balanced, self.capacity, rng, self.x_, self.y_, self.tally_)
+        taken = np.empty(len(y), np.bool_)
+        self.count_ = _offer(x, y, self.balanced, self.capacity, rng, self.x_, self.y_, self.tally_, taken)
+        return taken
 
     def sample(self, size: int, rng: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`size` rows drawn with replacement, or all of them if there are no more."""
@@ -40,6 +43,28 @@ class Reservoir(Rows):
         picks = np.empty(size, np.int64)
         _draw(self.y_[: self.count_], self.tally_[KEPT], self.balanced, rng, picks)
         return self.x_.take(picks, axis=0), self.y_.take(picks)
+
+
+@dataclass
+class HeldOut(Reservoir):
+    """A balanced sample of rows that are taken out of the stream."""
+
+    balanced: bool = True
+
+    def start(self, capacity: int) -> None:
+        super().start(capacity)
+        self.seen_ = np.zeros(0, np.int64)
+
+    def grow(self, layout: Layout) -> None:
+        super().grow(layout)
+        self.seen_ = enlarged(self.seen_, (layout.n_classes,))
+
+    def divert(self, x: np.ndarray, y: np.ndarray, rng: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Keep a few of the rows, and return the others."""
+        rows = np.empty(len(y), np.int64)
+        rows = rows[: _candidates(y, self.seen_, rows)]
+        rows = rows[self.offer(x[rows], y[rows], rng)] if len(rows) else rows
+        return (np.delete(x, rows, axis=0), np.delete(y, rows)) if len(rows) else (x, y)
 
 
 @kernel
@@ -72,6 +97,17 @@ def claim_slot(
     return slot
 
 
+def held_share(max_rows: int) -> int:
+    """How much of a budget of rows goes to the held-out sample."""
+    return min(max_rows // 8, 500)
+
+
+@inline
+def may_be_held(earlier: int) -> bool:
+    """Whether a row that follows this many of its class is offered to the held-out sample: one in fifteen."""
+    return earlier % 15 == 7
+
+
 @kernel
 def _offer(
     x: np.ndarray,
@@ -82,23 +118,32 @@ def _offer(
     rows: np.ndarray,
     labels: np.ndarray,
     tally: np.ndarray,
+    taken: np.ndarray,
 ) -> int:
     for r in range(y.size):
         slot = claim_slot(y[r], balanced, capacity, rng, labels, tally)
+        taken[r] = slot >= 0
         for j in range(x.shape[1] if slot >= 0 else 0):
             rows[slot, j] = x[r, j]
     return tally[KEPT].sum()
 
 
 @kernel
+def _candidates(y: np.ndarray, seen: np.ndarray, out: np.ndarray) -> int:
+    count = 0
+    for r in range(y.size):
+        out[count] = r
+        count += may_be_held(seen[y[r]])
+        seen[y[r]] += 1
+    return count
+
+
+@kernel
 def _draw(labels: np.ndarray, kept: np.ndarray, balanced: bool, rng: np.ndarray, picks: np.ndarray) -> None:
     for i in range(picks.size):
         picks[i] = below(rng, labels.size)
-        if balanced:  # the rarest of a few, so that a class with a handful of rows is still rehearsed
+        if balanced:  # lean toward rare classes, so that one with a handful of rows is still rehearsed
             for _ in range(_RIVALS):
                 rival = below(rng, labels.size)
                 if below(rng, kept[labels[rival]]) < kept[labels[picks[i]]]:
                     picks[i] = rival
-
-
-_RIVALS = 8

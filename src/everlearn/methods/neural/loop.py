@@ -9,6 +9,7 @@ from everlearn.errors import EverlearnError
 from everlearn.methods.base import Layout, Method
 from everlearn.methods.kernels.random import generator, permutation
 from everlearn.methods.kernels.threads import over_rows
+from everlearn.methods.memory.reservoir import HeldOut, held_share
 from everlearn.methods.memory.rows import Rows
 from everlearn.methods.neural.adam import Adam
 from everlearn.methods.neural.inputs import Inputs
@@ -26,6 +27,7 @@ class Neural(Method):
 
     By default each batch is learned once, as soon as it is full. With `experience_rows`, rows wait until there are
     that many or `flush` is called, and are then learned for `epochs` shuffled passes, as in the CLeAN paper.
+    With `hold_out`, up to 500 rows are set aside unlearned, for the forgetting guard.
     """
 
     normalizer: Normalizer = field(default_factory=Clean)
@@ -35,6 +37,7 @@ class Neural(Method):
     batch_size: int = 16
     epochs: int = 1
     experience_rows: int | None = None
+    hold_out: bool = False
 
     def start(self, seed: int, max_rows: int | None) -> None:
         for name, kind in ("normalizer", Normalizer), ("network", Network), ("strategy", Strategy), ("optimizer", Adam):
@@ -50,17 +53,19 @@ class Neural(Method):
             )
         self.rng_, for_network, for_strategy = np.split(generator(seed, 3), 3)
         self.n_classes_ = 0
-        self.waiting, self.inputs = Rows(), Inputs()
+        self.waiting, self.held, self.inputs = Rows(), HeldOut(), Inputs()
+        self.held.start(held_share(10_000 if max_rows is None else max_rows - size) if self.hold_out else 0)
         self.waiting.start(size)
         self.inputs.start()
         self.normalizer.start()
         self.network.start(for_network)
         self.optimizer.start()
-        self.strategy.start(for_strategy, None if max_rows is None else max_rows - size)
+        self.strategy.start(for_strategy, None if max_rows is None else max_rows - size - self.held.capacity)
 
     def grow(self, layout: Layout) -> None:
         self.normalizer.grow(layout)
         self.waiting.widen(len(layout.names))
+        self.held.grow(layout)
         self.inputs.grow(len(layout.names))
         self.strategy.grow(layout)
         self.n_classes_ = layout.n_classes
@@ -102,8 +107,17 @@ class Neural(Method):
     def memory(self) -> tuple[np.ndarray, np.ndarray]:
         return self.strategy.memory(self)
 
+    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.held.held()
+
+    def shed_rows(self) -> None:
+        if not self.optimizer.steps_:
+            raise EverlearnError("The model has taken no step yet, so its answers are made of its rows. Learn more.")
+        self.waiting.count_ = self.held.count_ = 0
+        self.strategy.shed_rows()
+
     def kept_rows(self) -> int:
-        return self.waiting.count_ + len(self.memory()[1])
+        return self.waiting.count_ + self.held.count_ + len(self.memory()[1])
 
     @property
     def by_experiences(self) -> bool:
@@ -111,6 +125,10 @@ class Neural(Method):
 
     def _learn_experience(self, x: np.ndarray, y: np.ndarray) -> None:
         network = self.network
+        if self.held.capacity:
+            x, y = self.held.divert(x, y, self.rng_)
+            if not len(y):
+                return
         self.normalizer.observe_experience(x)
         self.inputs.discover(x, self.normalizer)
         if self.inputs.count_ > network.n_inputs_ or self.n_classes_ > network.n_classes_:

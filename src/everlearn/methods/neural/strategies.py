@@ -49,6 +49,9 @@ class Strategy(Part):
         """The rows kept, unscaled, and their classes."""
         return np.zeros((0, len(loop.normalizer.spans_))), np.zeros(0, np.int64)
 
+    def shed_rows(self) -> None:
+        """Drop the rows kept."""
+
 
 @dataclass
 class Finetune(Strategy):
@@ -85,6 +88,9 @@ class Replay(Strategy):
 
     def memory(self, loop: Neural) -> tuple[np.ndarray, np.ndarray]:
         return self.reservoir.held()
+
+    def shed_rows(self) -> None:
+        self.reservoir.count_ = 0
 
 
 @dataclass
@@ -161,6 +167,9 @@ class Ewc(Strategy):
     def memory(self, loop: Neural) -> tuple[np.ndarray, np.ndarray]:
         return self.strategy.memory(loop)
 
+    def shed_rows(self) -> None:
+        self.strategy.shed_rows()
+
 
 @kernel
 def penalize(gradient: np.ndarray, theta: np.ndarray, strength: float, sums: np.ndarray) -> None:
@@ -178,13 +187,15 @@ class Prototypes(Strategy):
     """TRIL3 (García-Santaclara et al. 2024): rehearse prototypes instead of rows.
 
     Prototypes of the scarcest classes fill each batch up until `real_share` of it is real; it is then learned in
-    steps of `step_rows`. With `gate`, only a batch that added a prototype is learned. With `remap`, prototypes keep
-    their meaning when the normaliser drifts. There are at most `capacity`, unless `max_rows` sets it.
+    steps of `step_rows`. With `gate`, only a batch that added a prototype is learned, or with `mend` also one
+    that the network gets wrong. With `remap`, prototypes keep their meaning when the normaliser drifts. There are at
+    most `capacity`, unless `max_rows` sets it.
     """
 
     real_share: float = 0.5
     step_rows: int = 32
     gate: bool = True
+    mend: bool = False
     remap: bool = True
     capacity: int = 2_000
     ilvq: Ilvq = field(default_factory=Ilvq)
@@ -207,7 +218,8 @@ class Prototypes(Strategy):
         if self.remap:
             self.ilvq.remap(self.frame_, normalizer.frame_)
         self.frame_ = normalizer.frame_.copy()
-        if not self.ilvq.learn(normalizer.transform(x), y) and self.gate:
+        inserted = self.ilvq.learn(normalizer.transform(x), y)
+        if self.gate and not inserted and not (self.mend and (loop.scores(x).argmax(axis=1) != y).any()):
             return
         positions, labels = self.ilvq.held()
         picks = choose_prototypes(y, labels, self.real_share, self.rng_)
@@ -220,6 +232,9 @@ class Prototypes(Strategy):
     def memory(self, loop: Neural) -> tuple[np.ndarray, np.ndarray]:
         positions, labels = self.ilvq.held()
         return self._unscaled(loop, positions), labels
+
+    def shed_rows(self) -> None:
+        self.ilvq.counts_[:] = 0
 
     def _unscaled(self, loop: Neural, positions: np.ndarray) -> np.ndarray:
         rows = np.array(positions, order="C")

@@ -1,6 +1,7 @@
 """Looking ahead in a file's blocks, and cutting them anew."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 import polars as pl
@@ -13,7 +14,16 @@ def with_leading(source: Source) -> tuple[Block, Iterator[Block]]:
     """A file's first block, and all its blocks."""
     blocks = read_blocks(source)
     leading = next(blocks)
-    return leading, chain([leading], blocks)
+    return leading, chain([leading], blocks if source.is_pipe else _read_ahead(blocks))
+
+
+def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """The same blocks, each parsed on another thread while the one before it is used."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = reader.submit(next, blocks, None)
+            yield block
 
 
 def in_steps(blocks: Iterator[Block], step: int) -> Iterator[Block]:

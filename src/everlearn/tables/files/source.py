@@ -24,7 +24,7 @@ class ReadOptions:
     as_text: Sequence[str] = ()  # columns whose cells must stay as they are written
     layouts: Sequence[Sequence[str]] = ()  # the names of earlier files that had no header
     eager: bool = False  # on a pipe, start with the first row rather than wait for the leading ones
-    block_bytes: int = 4 << 20
+    block_bytes: int = 8 << 20
 
 
 @dataclass
