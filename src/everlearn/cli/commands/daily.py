@@ -1,51 +1,21 @@
-"""The commands and their options. Each imports its work only when it runs, so that `--help` is instant."""
+"""The commands of daily work."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
-from everlearn import __version__
-
-if TYPE_CHECKING:
-    from everlearn.tables.files.source import ReadOptions
-
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-
-
-class DecimalMark(StrEnum):
-    POINT = "point"
-    COMMA = "comma"
-
-
-class OutputFormat(StrEnum):
-    CSV = "csv"
-    TSV = "tsv"
-    JSONL = "jsonl"
-    PARQUET = "parquet"
-
-
-Files = Annotated[list[str], Argument(help="Files, folders or patterns; - is standard input.")]
-ModelFile = Annotated[Path, Option("--model", "-m", help="The model file.")]
-Columns = Annotated[str | None, Option(metavar="NAMES", help="For files with no header: a,b,c or a file of names.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, if not Unicode or Windows-1252.")]
-Decimal = Annotated[DecimalMark | None, Option(help="The decimal mark, for numbers like 1,234.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"everlearn {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def everlearn(
-    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
-    """Continual learning on tabular streams. Try: everlearn demo"""
+from everlearn.cli.commands.shared import (
+    Columns,
+    Decimal,
+    Encoding,
+    Files,
+    ModelFile,
+    OutputFormat,
+    Sheet,
+    app,
+    read_options,
+)
 
 
 @app.command()
@@ -73,7 +43,7 @@ def learn(
     from everlearn.cli.learn import Settings, run
 
     settings = Settings(target, method, max_rows, seed, ignore or [], kind or [])
-    run(files, model, settings, _read_options(columns, encoding, decimal, sheet))
+    run(files, model, settings, read_options(columns, encoding, decimal, sheet))
 
 
 @app.command()
@@ -97,7 +67,7 @@ def predict(
     from everlearn.cli.predict import Request, run
 
     request = Request(keep or [], threshold or [], allow_missing, output, form)
-    run(files, model, request, _read_options(columns, encoding, decimal, sheet))
+    run(files, model, request, read_options(columns, encoding, decimal, sheet))
 
 
 @app.command()
@@ -121,13 +91,3 @@ def demo(
     from everlearn.cli.demo import run
 
     run(folder, method)
-
-
-def _read_options(
-    columns: str | None, encoding: str | None, decimal: DecimalMark | None, sheet: str | None
-) -> "ReadOptions":
-    from everlearn.tables.files.column_names import column_names
-    from everlearn.tables.files.source import ReadOptions
-
-    mark = {None: None, DecimalMark.POINT: ".", DecimalMark.COMMA: ","}[decimal]
-    return ReadOptions(column_names(columns) if columns else (), encoding, mark, sheet)

@@ -1,0 +1,59 @@
+"""The application, and the options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from everlearn import __version__
+
+if TYPE_CHECKING:
+    from everlearn.tables.files.source import ReadOptions
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+class DecimalMark(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+class OutputFormat(StrEnum):
+    CSV = "csv"
+    TSV = "tsv"
+    JSONL = "jsonl"
+    PARQUET = "parquet"
+
+
+Files = Annotated[list[str], Argument(help="Files, folders or patterns; - is standard input.")]
+ModelFile = Annotated[Path, Option("--model", "-m", help="The model file.")]
+Columns = Annotated[str | None, Option(metavar="NAMES", help="For files with no header: a,b,c or a file of names.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, if not Unicode or Windows-1252.")]
+Decimal = Annotated[DecimalMark | None, Option(help="The decimal mark, for numbers like 1,234.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or local.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"everlearn {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def everlearn(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Continual learning on tabular streams. Try: everlearn demo"""
+
+
+def read_options(
+    columns: str | None, encoding: str | None, decimal: DecimalMark | None, sheet: str | None
+) -> "ReadOptions":
+    from everlearn.tables.files.column_names import column_names
+    from everlearn.tables.files.source import ReadOptions
+
+    mark = {None: None, DecimalMark.POINT: ".", DecimalMark.COMMA: ","}[decimal]
+    return ReadOptions(column_names(columns) if columns else (), encoding, mark, sheet)
