@@ -1,0 +1,1 @@
+"""Adapters to scikit-learn, River and PyTorch: one module each, importing only its own library."""
