@@ -1,0 +1,1 @@
+"""Measuring a method on a stream: metrics, the protocol, baselines and the report."""
