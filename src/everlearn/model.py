@@ -1,10 +1,10 @@
 """A schema joined to a method: what the estimator and the command line both drive."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import groupby
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from everlearn.errors import EverlearnError
 from everlearn.methods import presets
 from everlearn.methods.base import Layout, Method
 from everlearn.methods.part import State
+from everlearn.operation.novelty import Novelty
 from everlearn.tables.batch import Batch
 from everlearn.tables.containers import as_table, from_records, is_nameless
 from everlearn.tables.decode import decode
@@ -25,6 +26,8 @@ from everlearn.tables.names import find, listed, quoted
 from everlearn.tables.one_row import encode_known
 from everlearn.tables.schema import Change, Schema
 from everlearn.tables.table import Table
+
+View = TypeVar("View")
 
 
 class Model:
@@ -58,6 +61,7 @@ class Model:
         self.class_counts: list[int] = []  # rows learned, by class number
         self.unlabelled = 0
         self.sections: dict[str, State] = {}  # saved with the model for the code that is built on it
+        self._views: dict[str, tuple[int, Any]] = {}
         self.method.start(self.seed, self.max_rows)
         self._sort_classes()
         if target is not None:
@@ -106,6 +110,11 @@ class Model:
         """For each row the place of its predicted label in `classes`."""
         return decide(probabilities, self.classes, self.threshold)
 
+    def novelty(self, batch: Batch) -> np.ndarray:
+        """For each row, from 0 to 1, how unlike anything learned it is. Refused if the model keeps no rows."""
+        novelty = self._view("novelty", lambda: Novelty(self.method, np.array(self.schema.categorical(), np.bool_)))
+        return novelty.scores(batch.as_known(self.schema))
+
     def learn_one(self, row: Mapping[Any, Any], label: Any) -> None:
         """Learn one dict."""
         number = self.schema.class_numbers.get(label) if isinstance(label, Label) else None
@@ -127,6 +136,7 @@ class Model:
         """End the method's current step or experience early."""
         if self.classes:
             self.method.flush()
+            self._views.clear()
 
     def prototypes(self) -> pl.DataFrame:
         """The rows or prototypes that the method keeps, in the user's columns, categories and labels."""
@@ -217,6 +227,12 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         # Copies go through the saved state, so they never carry scratch space.
         return type(self).from_state, (self.state(), self.method.untrained())
+
+    def _view(self, name: str, build: Callable[[], View]) -> View:
+        """Something derived from the method on first use, and kept until more is learned. Learning pays nothing."""
+        if self._views.get(name, (None,))[0] != self.rows:
+            self._views[name] = self.rows, build()
+        return self._views[name][1]
 
     def _learn_rows(self, x: np.ndarray, y: np.ndarray) -> None:
         if len(y):

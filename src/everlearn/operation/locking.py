@@ -1,0 +1,48 @@
+"""Who may change a model file. The operating system frees these locks when a process dies."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from everlearn.errors import EverlearnError
+
+
+@contextmanager
+def turn(path: Path, note: Callable[[str], None] = lambda text: None) -> Iterator[None]:
+    """Wait until no other run is changing the model. A served model is refused, as its server would overwrite it."""
+    folder = path.resolve().parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise EverlearnError(f"Cannot write {path}: its folder does not exist, or is read-only.")
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_lock(path, "lock").acquire(blocking=False))
+        except Timeout:
+            note(f"Waiting for another run on {path} to finish.")
+            stack.enter_context(_lock(path, "lock"))
+        try:
+            served = _lock(path, "serving")
+            if Path(served.lock_file).exists():
+                served.acquire(blocking=False)
+                served.release()
+        except Timeout:
+            raise EverlearnError(
+                f"{path} is being served, and its server saves to it. Send the rows to the server, or stop it first."
+            ) from None
+        yield
+
+
+@contextmanager
+def serving(path: str | os.PathLike[str], note: Callable[[str], None] = lambda text: None) -> Iterator[None]:
+    """Wait for a run in progress, then make `learn`, `undo` and other servers refuse the model. Load it inside."""
+    with ExitStack() as stack:
+        with turn(Path(path), note):
+            stack.enter_context(_lock(Path(path), "serving"))
+        yield
+
+
+def _lock(path: Path, ending: str) -> FileLock:
+    real = path.resolve()
+    return FileLock(real.with_name(f".{real.name}.{ending}"), thread_local=False)
