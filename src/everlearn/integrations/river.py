@@ -1,0 +1,68 @@
+"""The learner as a River classifier."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from everlearn.decision import Threshold
+from everlearn.extras import require
+from everlearn.learner import Learner
+from everlearn.methods import presets
+from everlearn.methods.base import Method
+from everlearn.tables.labels import Label
+
+if TYPE_CHECKING:
+    from river import base
+else:
+    base = require("river.base")
+
+
+class RiverClassifier(base.Classifier):
+    """An `everlearn.Learner` for River's pipelines, ensembles and evaluation. It takes the same settings.
+
+    Attributes
+    ----------
+    learner : the `Learner` that does the work; `learner.save(path)` writes the model file.
+
+    Examples
+    --------
+    >>> model = RiverClassifier()
+    >>> model.learn_one({"bytes": 120, "proto": "tcp"}, "benign")
+    >>> model.predict_proba_one({"bytes": 90})
+    {'benign': 1.0}
+    """
+
+    def __init__(
+        self,
+        method: str | Method = presets.DEFAULT,
+        max_rows: int | None = None,
+        seed: int = 0,
+        kinds: Mapping[Any, str] | None = None,
+        threshold: Threshold = None,
+    ) -> None:
+        self.method = method
+        self.max_rows = max_rows
+        self.seed = seed
+        self.kinds = kinds
+        self.threshold = threshold
+        self.learner = Learner(method, max_rows, seed, kinds, threshold)
+
+    @classmethod
+    def from_learner(cls, learner: Learner) -> "RiverClassifier":
+        """Carry on with a learner, such as one from `everlearn.load`. It is shared, not copied."""
+        classifier = cls(**learner.get_params(deep=False))
+        classifier.learner = learner
+        return classifier
+
+    def learn_one(self, x: Mapping[Any, Any], y: Label) -> None:
+        self.learner.learn_one(x, y)
+
+    def predict_one(self, x: Mapping[Any, Any]) -> Label | None:
+        self.learner.threshold = self.threshold
+        return self.learner.predict_one(x)
+
+    def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Label, float]:
+        return self.learner.predict_proba_one(x)
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
