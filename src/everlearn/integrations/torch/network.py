@@ -74,7 +74,7 @@ class TorchNetwork(Network):
         super().restore(state)
         if self.shapes_:
             scorer = self._build(self.n_inputs_, self.n_classes_, 0)
-            shapes = [[name, list(weights.shape)] for name, weights in scorer.named_parameters()]
+            shapes: list[Any] = [[name, list(weights.shape)] for name, weights in scorer.named_parameters()]
             if (_layers(scorer), shapes) != (self.layers_, self.shapes_):
                 raise EverlearnError(
                     f"The model was made with another module, of the layers {self.layers_} and parameters "

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import nn
@@ -9,7 +10,7 @@ from torch.nn.parameter import is_lazy
 
 from everlearn.errors import EverlearnError
 
-Source = nn.Module | Callable[[int, int], nn.Module]
+Source = Callable[..., Any]  # a module, or a function of (inputs, classes) that makes one
 _REMEDY = "To let it grow, give TorchNetwork a function of (inputs, classes) that makes the module."
 
 
