@@ -1,0 +1,1 @@
+"""Reproductions of the CLeAN and TRIL3 papers: their data, settings, protocols and claims."""

@@ -1,0 +1,1 @@
+"""The papers' data sets, prepared from the published files or from samples of them."""
