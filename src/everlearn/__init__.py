@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from everlearn.errors import EverlearnError
+    from everlearn.evaluation.evaluate import evaluate
+    from everlearn.evaluation.result import Evaluation
     from everlearn.learner import Learner, load
     from everlearn.methods.ensemble.method import Ensemble
+    from everlearn.methods.memory.ilvq import Ilvq
     from everlearn.methods.neural.adam import Adam
     from everlearn.methods.neural.forest import NeuralForest
     from everlearn.methods.neural.loop import Neural
@@ -23,10 +26,12 @@ __all__ = [
     "Clean",
     "ContinualNorm",
     "Ensemble",
+    "Evaluation",
     "EverlearnError",
     "Ewc",
     "Finetune",
     "Global",
+    "Ilvq",
     "Learner",
     "Local",
     "Neural",
@@ -37,6 +42,7 @@ __all__ = [
     "Strategy",
     "Unscaled",
     "__version__",
+    "evaluate",
     "guess_kinds",
     "load",
 ]
@@ -44,8 +50,11 @@ __all__ = [
 # Imported on first use, so that the command line starts without NumPy, Numba or scikit-learn.
 _MODULES = {
     "errors": ("EverlearnError",),
+    "evaluation.evaluate": ("evaluate",),
+    "evaluation.result": ("Evaluation",),
     "learner": ("Learner", "load"),
     "methods.ensemble.method": ("Ensemble",),
+    "methods.memory.ilvq": ("Ilvq",),
     "methods.neural.adam": ("Adam",),
     "methods.neural.forest": ("NeuralForest",),
     "methods.neural.loop": ("Neural",),

@@ -98,4 +98,4 @@ def _hits(counts: NDArray[Any]) -> NDArray[Any]:
 
 def _lower_triangle(matrix: ArrayLike) -> Floats:
     scores = np.asarray(matrix, np.float64)
-    return np.where(np.tri(*scores.shape, dtype=bool), scores, np.nan)
+    return np.where(np.tri(*scores.shape, dtype=np.bool_), scores, np.nan)

@@ -1,0 +1,63 @@
+"""`everlearn evaluate`."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from everlearn.cli.options import pair
+from everlearn.cli.terminal import compile_note, note, progress_bar, show
+from everlearn.errors import EverlearnError
+from everlearn.evaluation.evaluate import evaluate
+from everlearn.evaluation.reader import encoder
+from everlearn.evaluation.summary import tables_as_text, warnings_and_notes
+from everlearn.tables.files.paths import expand
+from everlearn.tables.kinds import IGNORED
+
+
+@dataclass
+class Outputs:
+    """Where the result goes."""
+
+    as_json: bool
+    report: Path | None
+    figures: Path | None
+    figure_format: str
+
+
+def run(files: list[str], outputs: Outputs, **settings: Any) -> None:
+    """Evaluate the files with the settings of `everlearn.evaluate`."""
+    _check(outputs, expand(files))
+    with compile_note(), progress_bar("Evaluating") as advance:
+        result = evaluate(files, progress=advance, **settings)
+    for line in warnings_and_notes(result):
+        note(line)
+    show(json.dumps(result.to_dict(), allow_nan=False) if outputs.as_json else tables_as_text(result))
+    if outputs.report:
+        result.save_report(outputs.report)
+        note(f"Wrote {outputs.report}.")
+    if outputs.figures:
+        note(f"Wrote {len(result.save_figures(outputs.figures, outputs.figure_format))} figures to {outputs.figures}.")
+
+
+def kinds_from(ignore: list[str], kinds: list[str]) -> dict[str, str]:
+    """The kinds that `--ignore` and `--kind` give. Contradictions are refused."""
+    model = encoder({})
+    for name, kind in [(name, IGNORED) for name in ignore] + [pair(text, "--kind", "COL=KIND") for text in kinds]:
+        model.add_kinds({name: kind})
+    return model.kinds
+
+
+def _check(outputs: Outputs, inputs: list[str]) -> None:
+    """Fail before the work rather than after it."""
+    if report := outputs.report:
+        folder = report.resolve().parent
+        if report.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise EverlearnError(f"Cannot write {report}: it is a folder, or its folder is missing or read-only.")
+        if report.suffix.lower() not in (".html", ".htm") and report.exists():
+            raise EverlearnError(f"{report} exists and is no HTML file, so the report will not replace it.")
+        if report.resolve() in {Path(path).resolve() for path in inputs}:
+            raise EverlearnError(f"{report} is an input, so the report will not replace it.")
+    if outputs.figures:
+        outputs.figures.mkdir(parents=True, exist_ok=True)

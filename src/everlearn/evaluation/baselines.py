@@ -1,0 +1,126 @@
+"""The baselines that a method must beat to be worth running."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from everlearn.evaluation.contestants import Answer, Contestant
+from everlearn.evaluation.sample import Sample, widened
+from everlearn.methods.part import enlarged
+from everlearn.tables.batch import Batch
+from everlearn.tables.schema import Schema
+
+REFIT_ROWS = 50_000
+REFIT_CLASSES = 100  # boosting grows a tree for each class in each round
+_CATEGORY_BINS = 255
+
+
+class Majority(Contestant):
+    """Answers with the commonest class so far."""
+
+    baseline = True
+
+    def __init__(self) -> None:
+        self.counts = np.zeros(0, np.int64)
+
+    def learn(self, batch: Batch) -> None:
+        counts = np.bincount(np.asarray(batch.y), minlength=len(self.counts))
+        self.counts = enlarged(self.counts, counts.shape) + counts
+
+    def answer(self, batch: Batch) -> Answer | None:
+        return Answer(np.full(len(batch), self.counts.argmax())) if len(self.counts) else None
+
+    def knowledge(self) -> Any:
+        return self.counts.tolist()
+
+
+class LastLabel(Contestant):
+    """Answers with the latest label that has arrived."""
+
+    baseline = True
+
+    def __init__(self) -> None:
+        self.last: int | None = None
+
+    def learn(self, batch: Batch) -> None:
+        self.last = int(np.asarray(batch.y)[-1])
+
+    def answer(self, batch: Batch) -> Answer | None:
+        return None if self.last is None else Answer(np.full(len(batch), self.last))
+
+    def knowledge(self) -> Any:
+        return self.last
+
+
+class Frozen(Contestant):
+    """Another contestant, as it was after the first period. That one must hear of the period's end first."""
+
+    baseline, online, fixed = True, False, True
+
+    def __init__(self, original: Contestant) -> None:
+        self.original = original
+        self.copy: Contestant | None = None
+
+    def learn(self, batch: Batch) -> None:
+        pass
+
+    def end_period(self) -> None:
+        self.copy = self.copy or copy.deepcopy(self.original)
+
+    def answer(self, batch: Batch) -> Answer | None:
+        # A copy counts revisions anew, so the rows are marked as later than anything it knows.
+        return self.copy.answer(Batch(batch.x, None, revision=2**62)) if self.copy else None
+
+    def knowledge(self) -> Any:
+        return self.copy and self.copy.knowledge()
+
+
+class Refitted(Contestant):
+    """scikit-learn's gradient boosting, fitted afresh after each period on a uniform sample of all rows so far."""
+
+    baseline, online = True, False
+
+    def __init__(self, seed: int) -> None:
+        self.seed, self.rng = seed, np.random.default_rng([seed, 1])
+        self.sample, self.schema = Sample(REFIT_ROWS), Schema({})
+        self.trees: Any = None
+        self.met = self.columns = np.zeros(0, np.int64)
+
+    def learn(self, batch: Batch) -> None:
+        for change in batch.changes:
+            self.schema.apply(change)
+        if len(self.schema.classes) > REFIT_CLASSES:
+            self.withdrawn = f"The boosted refit is left out, as it takes at most {REFIT_CLASSES} classes."
+        self.sample.offer(self.rng.random(len(batch)), batch.x, np.asarray(batch.y))
+
+    def end_period(self) -> None:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        x, y = self.sample.rows()
+        x = widened(x, self.schema.width)
+        highest = np.fmax.reduce(x)
+        self.met, self.columns, self.trees = np.unique(y), np.flatnonzero(~np.isnan(highest)), None
+        if len(self.met) > 1 and len(self.columns) and not self.withdrawn:
+            categorical = np.array(self.schema.categorical()) & (highest < _CATEGORY_BINS)
+            # Without the penalty, boosting diverges on rare classes; early stopping refuses a class of one row.
+            self.trees = HistGradientBoostingClassifier(
+                categorical_features=categorical[self.columns],
+                l2_regularization=1.0,
+                early_stopping=False,
+                random_state=self.seed % 2**32,
+            ).fit(x[:, self.columns], y)
+
+    def answer(self, batch: Batch) -> Answer | None:
+        if not len(self.met):
+            return None
+        probabilities = np.zeros((len(batch), self.met[-1] + 1))
+        if self.trees is None:
+            probabilities[:, self.met] = 1 / len(self.met)
+        else:
+            x = widened(batch.x, self.columns[-1] + 1)[:, self.columns]
+            probabilities[:, self.met] = self.trees.predict_proba(x)
+        return Answer(probabilities.argmax(axis=1), probabilities)
+
+    def knowledge(self) -> Any:
+        return self.trees, self.sample.rows()

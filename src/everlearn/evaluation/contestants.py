@@ -1,0 +1,100 @@
+"""What the protocol asks of anything that it scores, and everlearn's own methods in that form."""
+
+import pickle
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from everlearn.methods.ensemble.method import Ensemble
+from everlearn.methods.neural.loop import Neural
+from everlearn.methods.neural.normalizers import ContinualNorm, Standardizer, Unscaled
+from everlearn.methods.neural.scaling import unscale
+from everlearn.model import Model
+from everlearn.tables.batch import Batch
+
+NO_ANSWER = -1
+
+
+class Answer(NamedTuple):
+    """Class numbers and, if the contestant has them, probabilities with one column for each class number."""
+
+    classes: np.ndarray
+    probabilities: np.ndarray | None = None
+
+
+class Contestant(ABC):
+    """Sees encoded rows, in order."""
+
+    baseline = False
+    online = True  # whether `learn` changes its answers; otherwise only `end_period` does
+    fixed = False  # whether its answers stay the same once it has any
+    withdrawn = ""  # why it gave up, and is left out of the result
+
+    @abstractmethod
+    def learn(self, batch: Batch) -> None:
+        """Take in labelled rows."""
+
+    @abstractmethod
+    def answer(self, batch: Batch) -> Answer | None:
+        """Predict rows, or None while it cannot."""
+
+    @abstractmethod
+    def knowledge(self) -> Any:
+        """All that it needs to go on."""
+
+    def size(self) -> int:
+        """The bytes of its knowledge."""
+        return len(pickle.dumps(self.knowledge()))
+
+    def end_period(self) -> None:  # noqa: B027
+        """Hear that a period's last label has arrived."""
+
+    def scale_range(self) -> np.ndarray | None:
+        """(2, columns): the low and high values that its scaling treats as ordinary."""
+        return None
+
+    def memory(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The rows or prototypes that it rehearses, and their classes."""
+        return None
+
+
+class OwnMethod(Contestant):
+    """A model, driven as `everlearn learn` drives it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def learn(self, batch: Batch) -> None:
+        self.model.learn(batch)
+
+    def answer(self, batch: Batch) -> Answer | None:
+        model = self.model
+        if not model.classes:
+            return None
+        probabilities = model.probabilities(batch)
+        by_number = probabilities.take(model.class_order.argsort(), axis=1)
+        return Answer(model.class_order[model.decide(probabilities)], by_number)
+
+    def knowledge(self) -> Any:
+        return self.model.state()
+
+    def end_period(self) -> None:
+        if self.model.method.by_experiences:
+            self.model.flush()
+
+    def scale_range(self) -> np.ndarray | None:
+        method = self.model.method
+        if isinstance(method, Ensemble):
+            centres, inverse_spreads = method.features.frame_[:2]
+            spreads = np.divide(1, inverse_spreads, out=np.zeros_like(centres), where=inverse_spreads > 0)
+            return (centres + np.outer([-3, 3], spreads)) / method.units.factors_
+        if isinstance(method, Neural) and not isinstance(scaler := method.normalizer, Unscaled):
+            ends = [-2.0, 2.0] if isinstance(scaler, Standardizer | ContinualNorm) else [0.0, 1.0]
+            rows = np.outer(ends, scaler.spans_ > 0)
+            unscale(rows, scaler.frame_, scaler.robust, scaler.categorical_)
+            return rows
+        return None
+
+    def memory(self) -> tuple[np.ndarray, np.ndarray] | None:
+        return self.model.method.memory() if self.model.classes else None

@@ -1,0 +1,169 @@
+"""`everlearn.evaluate`."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from everlearn.errors import EverlearnError
+from everlearn.evaluation.baselines import Frozen, LastLabel, Majority, Refitted
+from everlearn.evaluation.contestants import Contestant, OwnMethod
+from everlearn.evaluation.plan import Plan
+from everlearn.evaluation.protocol import Protocol
+from everlearn.evaluation.result import Evaluation
+from everlearn.evaluation.run import Record, Run
+from everlearn.evaluation.scoring import Facts, evaluation
+from everlearn.evaluation.stream import Stream
+from everlearn.methods import presets
+from everlearn.methods.base import Method
+from everlearn.model import Model
+from everlearn.tables.containers import is_nameless
+from everlearn.tables.files.paths import expand
+from everlearn.tables.files.source import ReadOptions
+from everlearn.tables.kinds import checked_kinds
+from everlearn.tables.names import listed, quoted, unique_names
+from everlearn.tasks import run_tasks
+
+BASELINES = FROZEN, REFITTED, LAST_LABEL, MAJORITY = "frozen", "boosted refit", "last label", "majority"
+Progress = Callable[[int, float | None], None]
+
+
+@dataclass
+class _Job:
+    """Contestants that share one reading of the data."""
+
+    plan: Plan
+    entrants: dict[str, Any]  # contestants, or estimators that have yet to become ones
+    with_baselines: bool = False  # those that cost little, or copy the first entrant
+    progress: Progress | None = None
+
+
+def evaluate(
+    data: Any,
+    target: Any,
+    methods: Any = None,
+    *,
+    period: str | int | None = None,
+    time: str | None = None,
+    step: int = 100,
+    delay: int = 0,
+    hold_out: int = 500,
+    refit: bool = True,
+    kinds: Mapping[Any, str] | None = None,
+    max_rows: int | None = None,
+    seed: int = 0,
+    ray: str | None = None,
+    read_options: ReadOptions | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Run methods and baselines through a stream once, predicting each row before it is learned.
+
+    Parameters
+    ----------
+    data : a file, folder or pattern, a frame or array, or a list of files or of frames.
+    target : the column to predict, or the labels of one frame or array.
+    methods : a preset's name, a method object, a `Learner` or any estimator with `partial_fit`; or a list of these,
+        or a dict that names them. They are copied, never changed.
+    period : a column or a row count. By default each file or frame is a period, and a single one is cut into ten.
+    time : a column to order the rows by.
+    step : how many rows are predicted before their labels are handed over.
+    delay : by how many further rows the labels are late.
+    hold_out : the most rows of each period that are kept to measure forgetting. They are never learned.
+    refit : whether to run the baseline that refits gradient boosting after each period.
+    kinds, max_rows, seed : as for `Learner`.
+    ray : a Ray address, or "local", to run each method as a task of its own.
+    read_options : how to read files.
+    progress : is called with the rows done and the share of the input.
+    """
+    files, frames = _sources(data)
+    options = read_options or ReadOptions()
+    plan = Plan(files, frames, target, checked_kinds(kinds), options, period, time, step, delay, hold_out, seed)
+    entrants = {name: _entrant(method, max_rows, seed) for name, method in _named(methods).items()}
+    order = [*entrants, *BASELINES]
+    if refit:
+        entrants[REFITTED] = Refitted(seed)
+    if "-" in files and (ray is not None or not all(isinstance(own, Contestant) for own in entrants.values())):
+        raise EverlearnError("Standard input can be read only once, and this evaluation needs more. Save it to a file.")
+    if ray is None:
+        passes = [_one_pass(_Job(plan, entrants, True, progress))]
+    else:
+        jobs = [_Job(plan, {name: own}, with_baselines=name == order[0]) for name, own in entrants.items()]
+        passes = list(run_tasks(_one_pass, jobs, ray))
+    records = {name: record for _, own in passes for name, record in own.items()}
+    facts = replace(passes[0][0], notes=list(dict.fromkeys(note for own, _ in passes for note in own.notes)))
+    return evaluation(plan, facts, {name: records[name] for name in order if name in records})
+
+
+def _one_pass(job: _Job) -> tuple[Facts, dict[str, Record]]:
+    contestants = _contestants(job)
+    if job.with_baselines:
+        first = next(iter(contestants.values()))
+        contestants |= {FROZEN: Frozen(first), LAST_LABEL: LastLabel(), MAJORITY: Majority()}
+    notes: list[str] = []
+    runs = {name: Run(contestant) for name, contestant in contestants.items()}
+    stream, protocol = Stream(job.plan, notes.append), Protocol(job.plan, list(runs.values()))
+    # An outside estimator is told of every class at the start, and may answer with any.
+    declared = max(len(getattr(contestant, "labels", ())) for contestant in contestants.values())
+    for batch, period in stream:
+        protocol.feed(batch, period, max(declared, len(stream.schema.classes)))
+        if job.progress:
+            job.progress(protocol.rows, stream.reader.share)
+    protocol.finish()
+    notes += [contestant.withdrawn for contestant in contestants.values() if contestant.withdrawn]
+    reader = stream.reader
+    facts = Facts(stream.schema, reader.model.classes, stream.period_names, protocol.periods, reader.leaks, notes)
+    return facts, {name: run.finish() for name, run in runs.items() if not run.contestant.withdrawn}
+
+
+def _contestants(job: _Job) -> dict[str, Contestant]:
+    outsiders = {name: own for name, own in job.entrants.items() if not isinstance(own, Contestant)}
+    if not outsiders:
+        return dict(job.entrants)
+    from everlearn.evaluation.estimator import Estimator
+
+    survey = Stream(job.plan, lambda _: None)
+    for _ in survey:
+        pass
+    order = survey.reader.column_order
+    return job.entrants | {name: Estimator(own, survey.schema, order) for name, own in outsiders.items()}
+
+
+def _sources(data: Any) -> tuple[list[str], list[Any]]:
+    """The files, or else the frames."""
+    items = list(data) if isinstance(data, list | tuple) and data else [data]
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return expand(map(os.fspath, items)), []
+    frames = [data] if isinstance(items[0], Mapping) or is_nameless(items[0]) else items
+    return [], [frame.collect() if isinstance(frame, pl.LazyFrame) else frame for frame in frames]
+
+
+def _named(methods: Any) -> dict[str, Any]:
+    if isinstance(methods, Mapping):
+        names, given = list(map(str, methods)), list(methods.values())
+    else:
+        given = (
+            list(methods) if isinstance(methods, list | tuple) else [presets.DEFAULT if methods is None else methods]
+        )
+        names = [method.lower() if isinstance(method, str) else type(method).__name__ for method in given]
+    if not given:
+        raise EverlearnError("methods is empty. Leave it out for the default method.")
+    if taken := [name for name in unique_names(names) if name in BASELINES]:
+        raise EverlearnError(f"{listed(taken)} names a baseline, which runs without being asked for.")
+    return dict(zip(unique_names(names), given, strict=True))
+
+
+def _entrant(method: Any, max_rows: int | None, seed: int) -> Any:
+    if isinstance(method, str | Method):
+        return OwnMethod(Model(method, max_rows, seed))
+    from everlearn.learner import Learner
+
+    if type(method) is Learner:
+        if method.kinds:
+            raise EverlearnError("All methods see the same columns, so give kinds to evaluate, not to the Learner.")
+        budget = max_rows if method.max_rows is None else method.max_rows
+        return OwnMethod(Model(method.method, budget, method.seed, threshold=method.threshold))
+    if isinstance(method, type) or not (hasattr(method, "partial_fit") and hasattr(method, "predict")):
+        raise EverlearnError(f"{quoted(method)} is neither a method nor an estimator with partial_fit and predict.")
+    return method

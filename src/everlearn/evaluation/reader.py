@@ -1,0 +1,156 @@
+"""Files or frames as encoded chunks, for any number of contestants."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from everlearn.errors import EverlearnError
+from everlearn.evaluation.plan import Plan
+from everlearn.feed import Feed
+from everlearn.methods.base import Layout, Method
+from everlearn.model import Model
+from everlearn.tables.batch import Batch
+from everlearn.tables.containers import as_table, is_nameless, is_pandas
+from everlearn.tables.files.source import Block, Source, column_of
+from everlearn.tables.kinds import IGNORED
+from everlearn.tables.labels import distinct_labels
+from everlearn.tables.names import find, listed, spelling_in, unique_names
+from everlearn.tables.table import Cells, distinct
+
+CHUNK_ROWS = 20_000
+
+
+class Chunk(NamedTuple):
+    """Labelled rows of one file or frame."""
+
+    batch: Batch
+    source: int
+    numbers: np.ndarray  # of the rows in their source, unlabelled ones counted
+    cells: dict[str, tuple[list[Any], np.ndarray]]  # of the period and time columns: values, and each row's place
+
+
+@dataclass
+class _Idle(Method):
+    """Learns nothing, so that its model only keeps the schema."""
+
+    def start(self, seed: int, max_rows: int | None) -> None:
+        self.columns_ = 0
+
+    def grow(self, layout: Layout) -> None:
+        self.columns_ = len(layout.names)
+
+    def learn(self, x: np.ndarray, y: np.ndarray) -> None:
+        pass
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        raise EverlearnError("A model that only encodes cannot predict.")
+
+    def memory(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.empty((0, self.columns_)), np.empty(0, np.int64)
+
+    def kept_rows(self) -> int:
+        return 0
+
+
+def encoder(kinds: Mapping[str, str]) -> Model:
+    """A model that encodes rows and keeps nothing of them but the schema."""
+    return Model(_Idle(), kinds=kinds)
+
+
+class _BlockFeed(Feed):
+    """Keeps the latest lesson's block, for the columns that are not features."""
+
+    block: Block
+
+    def _encode(self, source: Source, block: Block, labels: np.ndarray | None) -> Batch:
+        self.block = block
+        return super()._encode(source, block, labels)
+
+
+class Reader:
+    """Reads a plan's data once. The period and time columns are features only if they are given a kind."""
+
+    def __init__(self, plan: Plan, note: Callable[[str], None]) -> None:
+        self.plan, self._note = plan, note
+        self.model = encoder(plan.kinds)
+        if isinstance(plan.target, str):
+            self.model.set_target(plan.target)
+        self.model.add_kinds(
+            {name: IGNORED for name in plan.ordering_columns if not self.model.schema.asked_kind(name)}
+        )
+        self.names = list(plan.files) or [f"frame {number + 1}" for number in range(len(plan.frames))]
+        self.column_order: list[str] = []  # as in the first frame
+        self.leaks: list[str] = []
+        self.share = 0.0  # of the input that has been read
+
+    def __iter__(self) -> Iterator[Chunk]:
+        for chunk in self._files() if self.plan.files else self._frames():
+            self.model.learn(chunk.batch)
+            if len(chunk.batch):
+                yield chunk
+        if not self.model.classes:
+            raise EverlearnError("There is nothing to evaluate: no row has a label.")
+        if not self.model.schema.features:
+            raise EverlearnError("No column is left to learn from. Giving one a kind makes it a feature.")
+
+    def _files(self) -> Iterator[Chunk]:
+        plan, feed = self.plan, _BlockFeed(self.model, self.plan.options, self._note)
+        for number, path in enumerate(plan.files):
+            source, done = feed.source(path), 0
+            unmet = [name for name in plan.kinds if not find(name, self.model.schema.columns)]
+            for lesson in feed.lessons(source, [*unmet, *plan.ordering_columns]):
+                rows = np.flatnonzero(lesson.labelled)
+                self.share = (number + (source.progress() or 0)) / len(plan.files)
+                cells = {name: _distinct_at(column_of(feed.block, name), rows) for name in plan.ordering_columns}
+                yield Chunk(lesson.batch, number, done + rows, cells)
+                done += len(lesson.labelled)
+        self.leaks = feed.leaks()
+
+    def _frames(self) -> Iterator[Chunk]:
+        plan = self.plan
+        for number, frame in enumerate(plan.frames):
+            table = as_table(frame)
+            names = unique_names(table.names)
+            self.column_order = self.column_order or names
+            named = [plan.target] if isinstance(plan.target, str) else []
+            wanted = [*named, *plan.ordering_columns, *(() if number else plan.kinds)]
+            if unknown := [name for name in wanted if not find(name, names)]:
+                raise EverlearnError(f"There is no column {listed(unknown)}. The columns are {listed(names, 200)}.")
+            values, places = distinct_labels(_column(frame, plan.target) if named else plan.target)
+            if len(places) != len(table):
+                raise EverlearnError(f"There are {len(table):,} rows but {len(places):,} labels.")
+            labels = np.array(values, object)[places]
+            labelled = np.flatnonzero(labels != np.array(None))
+            ordering = {name: _column(frame, name) for name in plan.ordering_columns}
+            cells = {name: distinct(c.tolist() if is_pandas(c, "Series") else c) for name, c in ordering.items()}
+            for start in range(0, len(labelled), CHUNK_ROWS):
+                rows = labelled[start : start + CHUNK_ROWS]
+                batch = self.model.encode(table.take(rows), labels[rows])
+                for bad in batch.bad_cells:
+                    self._note(str(bad._replace(row=int(rows[bad.row]))))
+                own = {name: _only_used(values, places[rows]) for name, (values, places) in cells.items()}
+                yield Chunk(replace(batch, bad_cells=()), number, rows, own)
+
+
+def _column(frame: Any, name: str) -> Any:
+    """A column in its own type: a table would turn whole numbers into floats."""
+    if is_pandas(frame, "DataFrame"):
+        names = list(map(str, frame.columns))
+        return frame.iloc[:, names.index(spelling_in(names, name) or name)]
+    if is_nameless(frame):
+        table = as_table(frame)
+        return table.cells(table.names.index(name))
+    return column_of(list(frame) if isinstance(frame, list | tuple) else pl.DataFrame(frame), name)
+
+
+def _distinct_at(cells: Cells, rows: np.ndarray) -> tuple[list[Any], np.ndarray]:
+    values, places = distinct(cells)
+    return _only_used(values, places[rows])
+
+
+def _only_used(values: list[Any], places: np.ndarray) -> tuple[list[Any], np.ndarray]:
+    used, places = np.unique(places, return_inverse=True)
+    return [values[place] for place in used], places

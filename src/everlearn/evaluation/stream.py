@@ -1,0 +1,141 @@
+"""The rows in the order of evaluation, cut into periods."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from everlearn.errors import EverlearnError
+from everlearn.evaluation.plan import MAX_PERIODS, Plan
+from everlearn.evaluation.reader import Chunk, Reader, encoder
+from everlearn.evaluation.row_count import rough_row_count
+from everlearn.evaluation.spool import Spool, sort_key
+from everlearn.tables.batch import Batch
+from everlearn.tables.cells import category
+from everlearn.tables.kinds import CATEGORY, NUMBER
+from everlearn.tables.names import quoted, unique_names
+from everlearn.tables.schema import Schema
+from everlearn.tables.table import Table
+
+_EQUAL_PERIODS = 10
+_SHORTEST_EQUAL_PERIOD = 20
+_Marked = tuple[Batch, np.ndarray]  # beside each row its number, or the mark of its period's name
+
+
+class Stream:
+    """Yields batches, each beside the number of its period. A new model can learn them all in order."""
+
+    def __init__(self, plan: Plan, note: Callable[[str], None]) -> None:
+        self.plan, self.reader = plan, Reader(plan, note)
+        self.schema: Schema = self.reader.model.schema  # runs ahead of the contestants
+        self.period_names: list[str] = []
+        self._marks: dict[str, int] = {}
+        several = len(self.reader.names) > 1 and plan.time is None
+        self._by_name = isinstance(plan.period, str) or (plan.period is None and several)
+        self._rows: int | None = None
+
+    def __iter__(self) -> Iterator[tuple[Batch, int]]:
+        revision, met = 0, list[int]()
+        for batch, marks in self._marked():
+            batch = replace(batch, revision=revision)  # a contestant's schema hears of no guessed kinds
+            revision += len(batch.changes)
+            marks = marks if self._by_name else self._by_row_count(marks)
+            for start, stop in pairwise([0, *(np.flatnonzero(np.diff(marks)) + 1).tolist(), len(batch)]):
+                if not met or marks[start] != met[-1]:
+                    self._open_period(int(marks[start]), met)
+                yield batch.part(start, stop), len(met) - 1
+
+    def _open_period(self, mark: int, met: list[int]) -> None:
+        name = list(self._marks)[mark] if self._by_name else str(len(met) + 1)
+        if mark in met:
+            raise EverlearnError(
+                f"Period {quoted(name)} of column {quoted(self.plan.period)} comes again after "
+                f"{quoted(self.period_names[-1])}. A period's rows must be together: order them with --time COL."
+            )
+        if len(met) == MAX_PERIODS:
+            raise self._too_many()
+        met.append(mark)
+        self.period_names.append(name)
+
+    def _too_many(self) -> EverlearnError:
+        return EverlearnError(
+            f"The period {quoted(self.plan.period)} gives more than {MAX_PERIODS} periods, which is the limit. "
+            "Use a coarser column or a larger row count."
+        )
+
+    def _by_row_count(self, numbers: np.ndarray) -> np.ndarray:
+        rows = self._rows or 0
+        if self.plan.period is not None:
+            if rows > 1.1 * MAX_PERIODS * int(self.plan.period):  # with room for a rough count
+                raise self._too_many()
+            return numbers // int(self.plan.period)
+        size = max(int(float(f"{rows / _EQUAL_PERIODS:.2g}")), _SHORTEST_EQUAL_PERIOD)
+        return np.minimum(numbers // size, max(round(rows / size) - 1, 0))
+
+    def _marked(self) -> Iterator[_Marked]:
+        plan = self.plan
+        if not self._by_name and len(self.reader.names) == 1:
+            self._rows = rough_row_count(plan.files[0]) if plan.files else len(plan.frames[0])
+        if plan.time is not None or (plan.period is None and not self._by_name and self._rows is None):
+            yield from self._spooled()
+            return
+        source = before = last = 0
+        for chunk in self.reader:
+            if chunk.source != source:
+                source, before = chunk.source, last
+            last = before + int(chunk.numbers[-1]) + 1
+            yield chunk.batch, self._name_marks(chunk) if self._by_name else before + chunk.numbers
+
+    def _name_marks(self, chunk: Chunk) -> np.ndarray:
+        if isinstance(self.plan.period, str):
+            values, places = chunk.cells[self.plan.period]
+            names = [category(value) or "(empty)" for value in values]
+        else:
+            names, places = [self._group_name(chunk.source)], np.zeros(len(chunk.batch), np.intp)
+        marks = np.array([self._marks.setdefault(name, len(self._marks)) for name in names])
+        if len(self._marks) > MAX_PERIODS:
+            raise self._too_many()
+        return marks[places]
+
+    def _group_name(self, source: int) -> str:
+        """Past the limit on periods, neighbouring files share one."""
+        names = unique_names(Path(name).name for name in self.reader.names)
+        size = -(-len(names) // MAX_PERIODS)
+        group = names[source // size * size :][:size]
+        return group[0] if len(group) == 1 else f"{group[0]} to {group[-1]}"
+
+    def _spooled(self) -> Iterator[_Marked]:
+        """Read everything, then encode it anew in order of time, so that nothing is known before its first row."""
+        with tempfile.TemporaryFile() as file:
+            spool, columns = Spool(file), []
+            for chunk in self.reader:
+                spool.add(chunk.batch.x)
+                unused = np.zeros(len(chunk.batch), np.int8)
+                marks = self._name_marks(chunk) if self._by_name else unused
+                columns.append((chunk.batch.y, marks, self._times(chunk) if self.plan.time else unused))
+            y, marks, times = map(np.concatenate, zip(*columns, strict=True))
+            first, names, self._rows, done = self.schema, tuple(unique_names(self.schema.feature_names())), len(y), 0
+            model = encoder({n: CATEGORY if c else NUMBER for n, c in zip(names, first.categorical(), strict=True)})
+            self.schema, labels = model.schema, np.array(first.classes, object)
+            for rows, x in spool.replay(np.argsort(times, kind="stable")):
+                batch = model.encode(Table(names, x, []), labels[y[rows]])
+                model.learn(batch)
+                yield batch, marks[rows] if self._by_name else done + np.arange(len(rows))
+                done += len(rows)
+
+    def _times(self, chunk: Chunk) -> np.ndarray:
+        name = self.plan.time or ""
+        day_first = {"day-first time": True, "month-first time": False}.get(self.schema.asked_kind(name) or "")
+        values, places = chunk.cells[name]
+        where = f"{self.reader.names[chunk.source]}: column {quoted(name)}"
+        try:
+            times = np.array([sort_key(value, day_first) for value in values])[places]
+        except EverlearnError as error:
+            raise EverlearnError(f"{where}: {error}") from None
+        if len(bad := np.flatnonzero(np.isnan(times))):
+            cell, row = quoted(values[places[bad[0]]]), chunk.numbers[bad[0]] + 1
+            raise EverlearnError(f"{where} cannot order the rows: {cell}, in row {row:,}, is no time or number.")
+        return times

@@ -1,0 +1,132 @@
+"""The result in words and tables, for the terminal and the report alike."""
+
+from typing import NamedTuple
+
+from everlearn.evaluation.bootstrap import Comparison
+from everlearn.evaluation.result import Evaluation
+from everlearn.tables.names import listed, quoted
+
+NOT_DEFINED = "not defined"
+_MOST_CLASSES = 30
+_KEEPING_UP = {"accuracy": "accuracy", "balanced_accuracy": "balanced acc.", "macro_f1": "macro F1"}
+_RETAINING = {
+    "average_accuracy": "avg. accuracy",
+    "average_auroc": "avg. AUROC",
+    "forgetting": "forgetting",
+    "class_forgetting": "absent-class forgetting",
+}
+
+
+class Section(NamedTuple):
+    """A table whose first row is its header."""
+
+    title: str
+    caption: str
+    rows: list[list[str]]
+    notes: list[str]
+
+
+def headline(result: Evaluation) -> str:
+    """What was evaluated."""
+    counts = {"Rows": result.rows, "periods": len(result.periods), "classes": len(result.classes)}
+    return ", ".join(f"{name}: {n:,}" for name, n in (counts | {"features": len(result.columns)}).items()) + "."
+
+
+def warnings_and_notes(result: Evaluation) -> list[str]:
+    """What a reader must know before trusting the figures."""
+    leak = f"Warning: {listed(result.leaks)} alone gives the label away. Unless known when predicting, --ignore it."
+    return [leak, *result.notes] if result.leaks else result.notes
+
+
+def sections(result: Evaluation) -> list[Section]:
+    """The tables, in reading order."""
+    return [_keeping_up(result), _differences(result), _retaining(result), _by_class(result)]
+
+
+def tables_as_text(result: Evaluation) -> str:
+    """Plain text, with aligned columns."""
+    from rich.cells import cell_len
+
+    lines = [headline(result)]
+    for section in sections(result):
+        lines += ["", f"{section.title}: {section.caption}"]
+        widths = [max(map(cell_len, column)) for column in zip(*section.rows, strict=True)]
+        for row in section.rows:
+            gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+            lines.append("  ".join(["", row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]))
+        lines += [f"  {note}" for note in section.notes]
+    return "\n".join(lines)
+
+
+def shown(label: object, most: int = 40) -> str:
+    """A user's name or label: short, on one line, and with control characters spelled out."""
+    return quoted(str(label), most)[1:-1]
+
+
+def _keeping_up(result: Evaluation) -> Section:
+    rows = [["", *_KEEPING_UP.values(), "time", "size"]]
+    for name, scores in result.scores.items():
+        figures = [_percent(getattr(scores, figure)) for figure in _KEEPING_UP]
+        rows.append([shown(name), *figures, f"{scores.seconds:.1f} s", _size(scores.bytes)])
+    late = f", with labels {result.delay:,} rows late" if result.delay else ""
+    caption = f"the last {result.compared_rows:,} rows, predicted {result.step:,} at a time before learning{late}."
+    frozen = f"frozen is {shown(next(iter(result.scores)))} as it was after the first period."
+    return Section("Keeping up", caption, rows, [frozen, *_reasons(result, {"accuracy": "accuracy"})])
+
+
+def _differences(result: Evaluation) -> Section:
+    pairs: dict[str, list[str]] = {}
+    for one in result.comparisons:
+        pairs.setdefault(f"{shown(one.method)} vs {shown(one.other)}", []).extend([_interval(one), one.verdict])
+    rows = [["", "accuracy", "verdict", "macro F1", "verdict"], *([pair, *cells] for pair, cells in pairs.items())]
+    lacking = any(one.difference is None for one in result.comparisons)
+    notes = [f"A difference is {NOT_DEFINED} where the two predicted too few of the same rows."] if lacking else []
+    return Section("Differences", "in points, with 95% block-bootstrap intervals.", rows, notes)
+
+
+def _retaining(result: Evaluation) -> Section:
+    rows = [["", *_RETAINING.values()]]
+    rows += [[shown(name), *(_percent(getattr(s, f)) for f in _RETAINING)] for name, s in result.scores.items()]
+    held = sum(period.held_out for period in result.periods)
+    caption = f"{held:,} rows held out of all periods and never learned, predicted at the end."
+    caution = "What learns nothing forgets nothing, so read forgetting beside accuracy."
+    return Section("Retaining", caption, rows, [caution, *_reasons(result, _RETAINING)])
+
+
+def _by_class(result: Evaluation) -> Section:
+    true = next(iter(result.scores.values())).confusion.sum(axis=1)
+    largest = sorted(zip(result.classes, true.tolist(), strict=True), key=lambda pair: -pair[1])
+    rows = [["", "rows", *map(shown, result.scores)]]
+    for label, count in largest[:_MOST_CLASSES]:
+        rows.append([shown(label), f"{count:,}", *(_percent(scores.f1[label]) for scores in result.scores.values())])
+    notes = [f"{len(largest) - _MOST_CLASSES:,} smaller classes are left out."] if len(largest) > _MOST_CLASSES else []
+    if any(NOT_DEFINED in row[2:] for row in rows):
+        notes.append(f"F1 is {NOT_DEFINED} for a class that is neither true nor predicted in these rows.")
+    return Section("F1 by class", "on the rows of the first table.", rows, notes)
+
+
+def _reasons(result: Evaluation, figures: dict[str, str]) -> list[str]:
+    lines = []
+    for figure, title in figures.items():
+        by_reason: dict[str, list[str]] = {}
+        for name, scores in result.scores.items():
+            if figure in scores.not_defined:
+                by_reason.setdefault(scores.not_defined[figure], []).append(shown(name))
+        for reason, names in by_reason.items():
+            whose = "" if len(names) == len(result.scores) else f" for {' or '.join(names)}"
+            lines.append(f"{title} is {NOT_DEFINED}{whose}: {reason}.")
+    return lines
+
+
+def _interval(one: Comparison) -> str:
+    if one.difference is None or one.low is None or one.high is None:
+        return "-"
+    return f"{100 * one.difference:+.1f} ({100 * one.low:+.1f} to {100 * one.high:+.1f})"
+
+
+def _percent(value: float | None) -> str:
+    return NOT_DEFINED if value is None else f"{value:z.1%}"
+
+
+def _size(size: int) -> str:
+    return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB" if size >= 1e3 else "< 1 kB"

@@ -1,0 +1,35 @@
+"""Counts of right and wrong answers, in a size that does not grow with the rows."""
+
+import numpy as np
+
+from everlearn.methods.part import enlarged
+
+HITS, TRUE, PREDICTED = range(3)
+_BINS = 256
+
+
+class Tally:
+    """Counts by pair of classes, and by stretch of the stream. The first axis is (warm-up, compared)."""
+
+    def __init__(self) -> None:
+        self.confusion = np.zeros((2, 0, 0), np.int64)
+        self.timeline = np.zeros((2, 3, _BINS, 0), np.int64)  # (phase, HITS | TRUE | PREDICTED, bin, class)
+        self.bin_rows = 1  # doubles whenever the bins are full
+
+    def make_room(self, rows: int, classes: int) -> None:
+        """Be ready for a stream this long, and this many classes."""
+        self.confusion = enlarged(self.confusion, (2, classes, classes))
+        self.timeline = enlarged(self.timeline, (2, 3, _BINS, classes))
+        while rows > _BINS * self.bin_rows:
+            self.timeline = enlarged(self.timeline[:, :, ::2] + self.timeline[:, :, 1::2], self.timeline.shape)
+            self.bin_rows *= 2
+
+    def add(
+        self, compared: bool, rows: np.ndarray, truth: np.ndarray, guesses: np.ndarray, weights: np.ndarray
+    ) -> None:
+        """Count the answers for the rows with these numbers."""
+        timeline, bins = self.timeline[int(compared)], rows // self.bin_rows
+        np.add.at(self.confusion[int(compared)], (truth, guesses), weights)
+        np.add.at(timeline[HITS], (bins, truth), weights * (truth == guesses))
+        np.add.at(timeline[TRUE], (bins, truth), weights)
+        np.add.at(timeline[PREDICTED], (bins, guesses), weights)

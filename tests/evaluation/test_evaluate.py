@@ -1,0 +1,229 @@
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import pytest
+from recording import Recorder
+from sklearn import metrics as reference
+from sklearn.linear_model import SGDClassifier
+from sklearn.naive_bayes import GaussianNB
+
+import everlearn
+import everlearn.evaluation.evaluate
+from everlearn import EverlearnError, Learner
+from everlearn.evaluation import baselines, reader, run
+from everlearn.evaluation.bootstrap import compare
+from everlearn.evaluation.tally import Tally
+
+
+def evaluate(data, target="y", methods=None, **settings):
+    return everlearn.evaluate(data, target, methods or Recorder(), **{"refit": False} | settings)
+
+
+def blobs(rows, classes="ab", seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.choice(list(classes), rows)
+    centres = np.array([ord(label) - ord("a") for label in y])
+    return pl.DataFrame({"u": centres + rng.normal(0, 0.3, rows), "v": rng.normal(size=rows), "y": y})
+
+
+def comparable(result):
+    plain = result.to_dict()
+    for scores in plain["scores"].values():
+        del scores["seconds"], scores["bytes"]
+    return plain
+
+
+@pytest.fixture
+def spy():
+    """A method that logs the first column of all that it learns and is asked."""
+    log = []
+
+    @dataclass
+    class Spy(Recorder):
+        def learn(self, x, y):
+            log.append(("learn", x[:, 0].tolist()))
+            super().learn(x, y)
+
+        def scores(self, x):
+            log.append(("ask", x[:, 0].tolist()))
+            return super().scores(x)
+
+    return Spy(), log
+
+
+def test_the_package_does_not_shadow_the_function():
+    assert everlearn.evaluate is everlearn.evaluation.evaluate.evaluate
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("step", "delay"), [(1, 0), (7, 0), (20, 33), (50, 260)])
+def test_scores_are_those_of_a_plain_loop(step, delay):
+    frame = blobs(600, "abc")
+    result = evaluate(frame, period=200, step=step, delay=delay, hold_out=0)
+    x, y = frame["u", "v"].to_numpy(), frame["y"].to_numpy()
+    known = {row: row - row % 200 % step - delay for row in range(600)}
+    rows = [row for row in range(600) if known[row] >= 200]
+    expected = {
+        "Recorder": [y[np.abs(x[: known[row]] - x[row]).sum(1).argmin()] for row in rows],
+        "frozen": [y[np.abs(x[:200] - x[row]).sum(1).argmin()] for row in rows],
+        "last label": [y[known[row] - 1] for row in rows],
+        "majority": [max(dict.fromkeys(y), key=list(y[: known[row]]).count) for row in rows],
+    }
+    assert result.compared_rows == len(rows)
+    for name, guesses in expected.items():
+        np.testing.assert_array_equal(result[name].confusion, reference.confusion_matrix(y[rows], guesses))
+        assert result[name].macro_f1 == pytest.approx(reference.f1_score(y[rows], guesses, average="macro"))
+
+
+@pytest.mark.parametrize("delay", [0, 150])
+def test_no_held_out_row_reaches_a_method_to_be_learned(spy, delay):
+    method, log = spy
+    frame = blobs(900).with_columns(u=pl.int_range(900))
+    result = evaluate(frame, methods=method, period=300, hold_out=15, delay=delay)
+    learned = [row for what, rows in log if what == "learn" for row in rows]
+    held = result.sample[0][:, 0]
+    assert learned == sorted(set(learned)) and len(learned) > 750
+    assert len(held) == sum(period.held_out for period in result.periods) and 30 < len(held) <= 45
+    assert not set(held) & set(learned)
+    assert ("ask", sorted(row for row in held if row < 300)) in log
+
+
+@pytest.mark.parametrize("method", ["ensemble", "clean", "tril3"])
+def test_held_out_rows_move_neither_the_scaling_nor_the_memory(method):
+    frame = blobs(600)
+    before = evaluate(frame, methods=method, period=300)
+    held = pl.col("u").is_in(before.sample[0][:, 0].tolist())
+    after = evaluate(frame.with_columns(v=pl.when(held).then(1e9).otherwise("v")), methods=method, period=300)
+    assert (after.sample[0][:, 1] == 1e9).all() and len(after.sample[0]) > 30
+    np.testing.assert_array_equal(after[method].scale_ranges, before[method].scale_ranges)
+    np.testing.assert_array_equal(after[method].memory[0], before[method].memory[0])
+
+
+def test_the_held_out_sample_is_bounded_and_spread_over_a_long_period():
+    frame = blobs(30_000).with_columns(u=pl.int_range(30_000))
+    rows = evaluate(frame, methods=Oracle(), period=30_000, hold_out=300, step=5_000).sample[0][:, 0]
+    assert 250 < len(rows) <= 300 and np.histogram(rows, 3, (0, 30_000))[0].min() > 70
+
+
+class Oracle:
+    def partial_fit(self, x, y):
+        self.latest = set(y)
+
+    def predict(self, x):
+        return [chr(ord("a") + int(u) % 2 + 2 * (2 <= u < 4)) for u in x[:, 0]]
+
+
+class Dropper(Oracle):
+    def predict(self, x):
+        return [
+            label if (label < "c") == (max(self.latest) < "c") else max(self.latest) for label in super().predict(x)
+        ]
+
+
+def test_forgetting_needs_no_task_marks():
+    y = [*"ab" * 250, *"cd" * 250]
+    frame = pl.DataFrame({"u": [ord(label) - ord("a") for label in y], "y": y})
+    result = evaluate(frame, methods=[Dropper(), Oracle()], step=1)
+    assert (result["Dropper"].class_forgetting, result["Oracle"].class_forgetting) == (1, 0)
+    assert (result["Dropper"].forgetting, result["Oracle"].forgetting) == (pytest.approx(5 / 9), 0)
+    assert evaluate(frame, methods=Dropper(), period=500)["Dropper"].forgetting == 1
+
+
+def test_figures_that_cannot_be_computed_say_why():
+    result = evaluate(blobs(300, "a"), period=300)
+    scores = result["Recorder"]
+    assert scores.average_auroc is scores.forgetting is result["frozen"].accuracy is None
+    assert "of one class" in scores.not_defined["average_auroc"] and "only one period" in repr(result)
+    mixed = evaluate([blobs(300, "a"), blobs(300, "ab", 1)])["Recorder"]
+    assert np.isnan(mixed.auroc_matrix[:, 0]).all() and mixed.average_auroc == mixed.auroc_matrix[1, 1]
+
+
+def test_chunking_and_container_make_no_difference(monkeypatch, tmp_path):
+    late = blobs(450, "bcd", 1).with_columns(w=pl.lit("late"))
+    frame = pl.concat([blobs(450), late], how="diagonal")
+    settings = {"period": 250, "delay": 30, "hold_out": 12}
+    expected = comparable(evaluate(frame, **settings))
+    frame.write_parquet(tmp_path / "all.parquet")
+    monkeypatch.setattr(reader, "CHUNK_ROWS", 37)
+    for data in frame, frame.to_pandas(), frame.to_arrow(), frame.to_dicts(), frame.lazy(), tmp_path / "all.parquet":
+        assert comparable(evaluate(data, **settings)) | {"leaks": []} == expected
+    assert comparable(evaluate(frame.drop("y"), frame["y"], **settings)) == expected
+
+
+def test_rows_are_ordered_by_time_which_is_no_feature():
+    frame = pl.concat([blobs(300), blobs(300, "cd")]).with_columns(
+        day=pl.int_range(600) // 200,
+        at=pl.from_epoch(pl.int_range(600) * 9_000).dt.strftime("%d %b %Y %H:%M"),
+        kind=pl.when(pl.int_range(600) < 400).then(pl.lit("old")).otherwise(pl.lit("new")),
+    )
+    ordered = evaluate(frame.sample(fraction=1, shuffle=True, seed=1), time="at", period="day")
+    assert ordered.columns == ["kind", "u", "v"] and comparable(ordered) == comparable(evaluate(frame, period="day"))
+
+
+def test_estimators_and_learners_are_copied_and_scored():
+    frame, bayes, learner = blobs(1_000, "abc"), GaussianNB(), Learner("clean")
+    x, y = frame["u", "v"].to_numpy().copy(), frame["y"].to_numpy()
+    x[5, 1] = np.nan
+    result = evaluate(x, y, {"bayes": bayes, "sgd": SGDClassifier(random_state=0), "own": learner})
+    assert result["bayes"].accuracy > 0.9 and result["bayes"].average_auroc > 0.97 and result["own"].accuracy > 0.6
+    assert result["sgd"].not_defined["average_auroc"] == "it gives no probabilities"
+    assert not hasattr(bayes, "classes_") and not hasattr(learner, "model_")
+
+
+def test_the_boosted_baseline_knows_only_earlier_periods(monkeypatch):
+    frames = [blobs(200, classes, seed) for seed, classes in enumerate(["a", "bd", "bd"])]
+    result = evaluate(frames, refit=True)
+    assert result["boosted refit"].accuracy == pytest.approx(0.475, abs=0.025)
+    assert result["boosted refit"].average_accuracy > 0.9
+    monkeypatch.setattr(baselines, "REFIT_CLASSES", 1)
+    assert "boosted refit" not in (result := evaluate(frames, refit=True)).scores and "left out" in repr(result)
+
+
+def test_a_thinned_frozen_baseline_stays_close_and_says_so(monkeypatch):
+    frame = blobs(4_000, "abc")
+    exact = evaluate(frame, methods=GaussianNB())
+    monkeypatch.setattr(run, "EXACT_ROWS", 100)
+    thinned = evaluate(frame, methods=GaussianNB())
+    assert 0 < abs(thinned["frozen"].accuracy - exact["frozen"].accuracy) < 0.04
+    assert "estimated" in repr(thinned) and "estimated" not in repr(exact)
+
+
+def test_intervals_allow_for_errors_that_come_in_runs():
+    def timeline(rng, accuracy):
+        tally, truth = Tally(), np.zeros(6_400, int)
+        tally.make_room(6_400, 2)
+        wrong = np.repeat(rng.random(64) > accuracy, 100).astype(int)
+        tally.add(True, np.arange(6_400), truth, wrong, truth + 1)
+        return tally.timeline[1]
+
+    def verdicts(own, other):
+        rng = np.random.default_rng(0)
+        return [compare("a", "b", timeline(rng, own), timeline(rng, other), 0)[0].verdict for _ in range(200)]
+
+    assert verdicts(0.7, 0.7).count("no difference") >= 180
+    assert verdicts(0.9, 0.5).count("better") >= 190 and verdicts(0.5, 0.9).count("worse") >= 190
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"period": 2}, "more than 50 periods"),
+        ({"period": "u"}, "more than 50 periods"),
+        ({"period": "y"}, "comes again"),
+        ({"period": "day"}, "no column 'day'"),
+        ({"period": 0}, "period must be"),
+        ({"step": 0}, "step must be"),
+        ({"delay": -1}, "delay must be"),
+        ({"time": "y"}, "in row 1, is no time"),
+        ({"kinds": {"w": "ignored"}}, "no column 'w'"),
+        ({"kinds": {"u": "ignored", "v": "ignored"}}, "No column is left"),
+        ({"target": ["a"]}, "200 rows but 1 labels"),
+        ({"target": [None] * 200}, "no row has a label"),
+        ({"methods": "majority"}, "names a baseline"),
+        ({"methods": object()}, "partial_fit"),
+    ],
+)
+def test_bad_settings_are_refused(settings, message):
+    with pytest.raises(EverlearnError, match=message):
+        evaluate(blobs(200), **settings)
