@@ -1,5 +1,6 @@
 """PyTorch's random generator and thread count belong to the whole process, so they are borrowed and given back."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
@@ -10,6 +11,7 @@ from everlearn.methods.kernels.threads import thread_count
 
 _LOCK = RLock()
 _SHARED_FROM = 512  # rows; on fewer, threads mostly wait for each other
+_IMPORTED_IN = os.getpid()  # after a fork, PyTorch would wait forever for the threads of the parent
 
 
 @contextmanager
@@ -18,12 +20,13 @@ def isolated(seed: int, device: torch.device, rows: int = 0) -> Iterator[None]:
     generators = [torch.default_generator]
     if device.type == "cuda":
         generators.append(torch.cuda.default_generators[device.index])
+    shared = rows >= _SHARED_FROM and os.getpid() == _IMPORTED_IN
     with _LOCK:
         states, threads = [generator.get_state() for generator in generators], torch.get_num_threads()
         try:
             for generator in generators:
                 generator.manual_seed(seed)
-            torch.set_num_threads(min(threads, thread_count()) if rows >= _SHARED_FROM else 1)
+            torch.set_num_threads(min(threads, thread_count()) if shared else 1)
             yield
         finally:
             for generator, state in zip(generators, states, strict=True):

@@ -121,8 +121,7 @@ class TorchNetwork(Network):
         values, gradients = self.blocks(self._theta), self.blocks(self._gradient)
         for name, weights in self._scorer.named_parameters():
             weights.data, weights.grad = values[name], gradients[name]
-        for name, buffer in self._scorer.named_buffers():
-            buffer.copy_(torch.tensor(self.buffers_[name]))
+        self._scorer.load_state_dict({name: torch.tensor(kept) for name, kept in self.buffers_.items()}, strict=False)
         self._bound_to = self.theta_
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
@@ -134,7 +133,9 @@ def _layers(scorer: Scorer) -> list[str]:
 
 
 def _buffers(scorer: Scorer) -> Blocks:
-    return {name: buffer.detach().cpu().numpy().copy() for name, buffer in scorer.named_buffers()}
+    parameters = dict(scorer.named_parameters(remove_duplicate=False))
+    rest = {name: kept for name, kept in scorer.state_dict().items() if name not in parameters}
+    return {name: kept.cpu().numpy().copy() for name, kept in rest.items() if isinstance(kept, torch.Tensor)}
 
 
 def _fits(old: Any, new: Any) -> bool:

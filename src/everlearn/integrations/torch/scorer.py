@@ -21,7 +21,7 @@ class Scorer(nn.Module):
         super().__init__()
         self.scale, self.shift = nn.Parameter(torch.ones(inputs)), nn.Parameter(torch.zeros(inputs))
         given = isinstance(source, nn.Module)
-        self.module = copy.deepcopy(source) if given else source(inputs, classes)
+        self.module: nn.Module = copy.deepcopy(source) if given else source(inputs, classes)
         if not isinstance(self.module, nn.Module):
             raise EverlearnError(f"The function given to TorchNetwork made {self.module!r}, not a torch.nn.Module.")
         self.width = width or (_width(self.module) if given else None) or inputs
@@ -31,6 +31,9 @@ class Scorer(nn.Module):
                 f"The module takes {self.width} inputs, but the rows need {inputs}: one for each number column, "
                 f"each category, and each column with missing values. {_REMEDY}"
             )
+        for weights in self.module.parameters():
+            if not weights.is_leaf:  # as in the copy of a scripted module; they would get no gradient
+                weights.detach_().requires_grad_()
         self.to("cpu", torch.float32).eval()
         with torch.no_grad():
             self(torch.zeros(2, inputs))  # sizes lazy layers, and finds a wrong output before anything is trained
