@@ -44,8 +44,16 @@ class Claim:
     @property
     def verdict(self) -> str:
         """Held if it holds wherever it can be tested."""
-        decided = [finding.held for finding in self.findings.values() if finding.held is not None]
-        return Finding(all(decided) if decided else None, "").verdict
+        return Finding(all(self._decided) if self._decided else None, "").verdict
+
+    @property
+    def tally(self) -> str:
+        """In how many of its tests it holds."""
+        return f"{sum(self._decided)} of {len(self._decided)}" if self._decided else ""
+
+    @property
+    def _decided(self) -> list[bool]:
+        return [finding.held for finding in self.findings.values() if finding.held is not None]
 
 
 @dataclass(frozen=True)
@@ -79,9 +87,9 @@ class Report:
     def markdown(self) -> str:
         """The tables, then each claim with its rule and evidence."""
         parts = [table.markdown() for table in self.tables]
-        verdicts = [[claim.number, claim.verdict, claim.text] for claim in self.claims]
+        verdicts = [[claim.number, claim.verdict, claim.tally, claim.text] for claim in self.claims]
         note = f"Scores within {MARGIN} are level. A claim is held if its rule holds wherever it can be tested."
-        parts.append(Table("Claims", note, ["Claim", "Verdict", "The paper says"], verdicts).markdown())
+        parts.append(Table("Claims", note, ["Claim", "Verdict", "Holds in", "The paper says"], verdicts).markdown())
         for claim in self.claims:
             findings = [f"- {where}: {found.verdict}; {found.evidence}." for where, found in claim.findings.items()]
             parts.append("\n".join([f"{claim.number}. {claim.rule}", *(findings or ["- Its data set is missing."])]))

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from everlearn import __version__, checkpoint
+from everlearn import checkpoint
 from everlearn.errors import EverlearnError
 from everlearn.methods.neural.loop import Neural
 from everlearn.papers.data.dataset import Dataset
@@ -20,6 +20,13 @@ Key = TypeVar("Key", bound=Hashable)
 Arrays = dict[str, np.ndarray]
 Runs = list[Arrays]  # one for each seed
 Protocol = Callable[[Dataset, Neural, int], Arrays]  # takes a started method and the seed
+_TRAINING_CODE = (
+    "methods/**/*.py",
+    "evaluation/metrics.py",
+    "papers/runs.py",
+    "papers/*/protocol.py",
+    "papers/*/settings.py",
+)
 
 
 @dataclass
@@ -34,7 +41,7 @@ class Runner:
     def run(self, protocol: Protocol, data: Dataset, methods: Mapping[Key, Neural]) -> dict[Key, Runs]:
         """Each method's results, one for each seed."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        setting = [__version__, protocol.__module__, data.checksum()]
+        setting = [_training_code(), protocol.__module__, data.checksum()]
         jobs = [(method, seed) for method in methods.values() for seed in range(self.seeds)]
         paths = [self._path([*setting, method.settings(), seed]) for method, seed in jobs]
         results = {path: _saved(path) for path in paths}  # equal settings under two names run once
@@ -49,7 +56,7 @@ class Runner:
         return {key: [results[next(in_order)] for _ in range(self.seeds)] for key in methods}
 
     def _path(self, everything: list[Any]) -> Path:
-        """A run is found again only by the very same data, settings and version."""
+        """A run is found again only by the very same data, settings and code."""
         return self.folder / f"{hashlib.sha256(json.dumps(everything).encode()).hexdigest()[:24]}.run"
 
 
@@ -70,6 +77,13 @@ def _run(protocol: Protocol, data: Dataset, job: tuple[Neural, int]) -> Arrays:
     method.start(seed, None)
     method.grow(data.layout)
     return protocol(data, method, seed)
+
+
+def _training_code() -> str:
+    """A digest of the source that decides a run's scores, so that a researcher's edit is never met with old runs."""
+    package = Path(__file__).parents[1]
+    files = sorted(file for pattern in _TRAINING_CODE for file in package.glob(pattern))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def _saved(path: Path) -> Arrays:

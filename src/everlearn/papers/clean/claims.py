@@ -50,7 +50,7 @@ def _local_starts_well(results: Results) -> Finding:
     early = results.early("local") - results.early("global")
     replay = results.final("accuracy", "local", "replay") - results.final("accuracy", "global", "replay")
     ewc = results.final("accuracy", "local", "EWC") - results.final("accuracy", "local", "finetune")
-    gaps = [("early, less global", early), ("with replay, less global", replay), ("EWC less finetune", ewc)]
+    gaps = [("lead over global early", early), ("at the end", replay), ("EWC's lead over finetune", ewc)]
     return Finding(min(early, replay, -abs(ewc)) >= -MARGIN, named(gaps))
 
 

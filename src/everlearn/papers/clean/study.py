@@ -69,7 +69,7 @@ def _grid_table(results: Results, data: Dataset) -> Table:
             )
     note = (
         f"Attacks by experience: {', '.join(f'{share:.1%}' for share in results.attack_shares)}. "
-        f"Always answering benign scores {shown(1 - np.mean(results.attack_shares))}. "
+        f"Always answering benign scores about {shown(1 - np.mean(results.attack_shares))}. "
         f"Batch {settings.scaled(settings.BATCH, data):,}, buffer {settings.scaled(settings.CHUNK, data):,}."
     )
     return Table(results.title, note, ["Normaliser", "Strategy", *_HEADS.values(), "Pooled", "Logged"], rows)
