@@ -26,7 +26,7 @@ def reproduce(
     ray: str | None,
 ) -> None:
     """Study the data sets that `data` holds, and write the report to `output`."""
-    console, tasks = Console(stderr=True), dict[str, TaskID]()
+    console, tasks = Console(stderr=True, soft_wrap=True), dict[str, TaskID]()
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), "runs", TimeRemainingColumn()
     bar = Progress(*columns, console=console, redirect_stdout=False, disable=not console.is_terminal)
 
