@@ -1,0 +1,38 @@
+"""`everlearn serve`."""
+
+import os
+from pathlib import Path
+
+from everlearn.cli.terminal import compile_note, note
+from everlearn.errors import EverlearnError
+from everlearn.extras import require
+from everlearn.model import Model
+
+_TOKEN = "EVERLEARN_TOKEN"
+
+
+def run(
+    path: Path, host: str, port: int, token_file: Path | None, checkpoint_every: float, max_waiting: int, create: bool
+) -> None:
+    """Serve until stopped."""
+    for module in "fastapi", "uvicorn", "prometheus_client", "msgspec":
+        require(module)
+    from everlearn.serving.server import Settings, serve
+
+    settings = Settings(host, port, _token(token_file), checkpoint_every, max_waiting)
+    if not path.exists():
+        if not create:
+            raise EverlearnError(f"{path}: there is no such model. Make one with everlearn learn, or add --create.")
+        Model().save(path)
+    with compile_note():
+        serve(path, settings, note)
+
+
+def _token(file: Path | None) -> str | None:
+    """Never an option's value, which other users could read in the list of processes."""
+    token = file.read_text("latin-1") if file else os.environ.get(_TOKEN)
+    if token is None:
+        return None
+    if not ((token := token.strip()) and token.isascii() and token.isprintable()):
+        raise EverlearnError(f"{file or _TOKEN} must hold a token: one line of ASCII text.")
+    return token

@@ -1,0 +1,1 @@
+"""An HTTP server around a model that keeps learning."""

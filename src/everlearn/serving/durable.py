@@ -1,0 +1,112 @@
+"""A model whose acknowledged lessons survive a crash: the checkpoint, and the log of what came after it."""
+
+import asyncio
+import copy
+from pathlib import Path
+from typing import Any
+
+from everlearn import checkpoint
+from everlearn.errors import EverlearnError
+from everlearn.model import Model
+from everlearn.serving.journal import Entry, Journal
+from everlearn.serving.learned_ids import LearnedIds
+from everlearn.serving.messages import Row
+from everlearn.serving.refusal import Refusal
+from everlearn.serving.rows import encoded
+from everlearn.tables.batch import Batch
+
+_SECTION = "serving"
+
+
+class DurableModel:
+    """Used from one event loop. The model changes only inside `learn`, which never yields, so it is always whole."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+        self.journal = Journal(self.path.with_name(f"{self.path.name}.lessons"))
+        self.fault: OSError | None = None  # why the log cannot be trusted, until a checkpoint has succeeded
+        self._saving = asyncio.Lock()
+        self._stamp = self._file_stamp()
+        self._lessons = self._saved = 0  # the numbers of the last lesson learned, and of the last in the model file
+        self._recover()
+
+    @property
+    def unsaved(self) -> int:
+        """How many lessons are only in the log."""
+        return self._lessons - self._saved
+
+    def learn(self, batch: Batch, rows: list[Row], labels: list[Any], ids: list[int]) -> None:
+        """Learn and log a lesson, or do neither. Await `synced` before acknowledging it."""
+        self.check_log()
+        self.model.require_rows()
+        entry = Entry(self._lessons + 1, self.model.rows, rows, labels, ids)
+        try:
+            self._apply(entry, batch)  # first, so that a lesson that cannot be learned is never replayed
+            self.journal.append(entry)
+        except Exception as error:
+            self._recover()
+            if isinstance(error, OSError):
+                self.fault = error
+                self.check_log()
+            raise
+
+    async def synced(self) -> None:
+        """Wait until every lesson so far is on the disk."""
+        try:
+            await self.journal.synced()
+        except OSError as error:
+            self.fault = error
+        self.check_log()
+
+    def check_log(self) -> None:
+        """Refuse if lessons cannot be logged."""
+        if self.fault:
+            raise Refusal(503, f"Lessons cannot be logged ({self.fault.strerror or self.fault}). Try again later.")
+
+    async def save(self) -> None:
+        """Write a checkpoint from a copy of the state, while requests go on, and drop the log that it holds."""
+        async with self._saving:
+            if self._file_stamp() != self._stamp:
+                raise EverlearnError(
+                    f"Another program changed {self.path}, so it is not overwritten. Lessons stay in the log; "
+                    "restart the server to add them to that model."
+                )
+            covered = await self.journal.close_files()
+            lessons, faulty = self._lessons, self.fault is not None  # under a fault, no lesson comes in meanwhile
+            if self.unsaved:
+                state = copy.deepcopy(self.model.state())
+                state["sections"][_SECTION] = {"lessons": lessons, "ids": self.ids.array()}
+                await asyncio.to_thread(self._write, state)
+            self._saved = lessons
+            self.journal.forget(covered, mended=faulty)
+            if faulty:
+                self.fault = None
+
+    def _write(self, state: dict[str, Any]) -> None:
+        checkpoint.write(self.path, state)
+        self._stamp = self._file_stamp()
+
+    def _recover(self) -> None:
+        """Take the checkpoint, and replay the log on it."""
+        self.model = Model.load(self.path)
+        section = self.model.sections.pop(_SECTION, {})
+        self.ids = LearnedIds(section.get("ids"))
+        self._lessons = self._saved = section.get("lessons", 0)
+        for entry in self.journal.entries():
+            if entry.number <= self._lessons:
+                continue
+            if entry.number != self._lessons + 1 or entry.after > self.model.rows:
+                raise EverlearnError(
+                    f"{self.journal.folder} holds lessons for a later or another model than {self.path}. "
+                    "Put that model back, or move the folder away."
+                )
+            self._apply(entry, encoded(self.model, entry.rows, entry.labels))
+
+    def _apply(self, entry: Entry, batch: Batch) -> None:
+        self.model.learn(batch)
+        self.ids.add(entry.ids)
+        self._lessons = entry.number
+
+    def _file_stamp(self) -> tuple[int, int] | None:
+        status = self.path.stat() if self.path.exists() else None
+        return status and (status.st_size, status.st_mtime_ns)

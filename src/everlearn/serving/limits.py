@@ -1,0 +1,12 @@
+"""Every limit of the server, in one place. docs/serving.md states them."""
+
+MAX_BODY_BYTES = 16 << 20
+MAX_ROWS = 10_000  # in one request
+MAX_CELLS = 5_000_000  # rows times columns, or times classes, of one request
+MAX_TEXT = 500  # characters of an id, a label or a column's name
+BODY_SECONDS = 30  # for a body to arrive
+MAX_CONNECTIONS = 1_000
+MAX_BYTES_IN_FLIGHT = 128 << 20  # of all the bodies that are arriving or being answered
+MAX_WAITING_BYTES = 256 << 20  # of the rows that wait for a label
+REMEMBERED_IDS = 1_000_000  # of the latest lessons
+MAX_LOG_BYTES = 256 << 20  # a longer log brings the next checkpoint forward

@@ -1,0 +1,80 @@
+"""What Prometheus is told. A request only adds to counts; the rest is worked out when they are collected."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import numpy as np
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from everlearn.errors import EverlearnError
+from everlearn.serving.durable import DurableModel
+from everlearn.serving.waiting import WaitingRows
+from everlearn.tables.batch import Batch
+
+ACCURACY_ROWS = 1_000
+_NOVELTY_REQUESTS, _NOVELTY_ROWS = 200, 5  # the latest requests, and the rows taken of each
+_SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+
+class Metrics:
+    """Everything counts from the server's start, except the model's own rows and classes."""
+
+    def __init__(self, durable: DurableModel, waiting: WaitingRows) -> None:
+        self._durable, self._waiting = durable, waiting
+        self.predicted = self.learned = self.duplicates = self.unknown = self.checkpoints = self.failed_checkpoints = 0
+        self.hits: deque[bool] = deque(maxlen=ACCURACY_ROWS)
+        self._recent: deque[Batch] = deque(maxlen=_NOVELTY_REQUESTS)
+        self.registry = registry = CollectorRegistry()
+        self.refusals = Counter("everlearn_refusals", "Requests refused", ["status"], registry=registry)
+        self._seconds = Histogram(
+            "everlearn_request_seconds", "Latency in the server", ["path"], registry=registry, buckets=_SECONDS
+        )
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+    def timer(self, path: str) -> Callable[[float], None]:
+        """A function that takes the seconds of one request."""
+        return self._seconds.labels(path).observe
+
+    def saw(self, batch: Batch) -> None:
+        """Count predicted rows, and keep a few for the novelty."""
+        self.predicted += (rows := len(batch.x))
+        if rows > 1:
+            batch = Batch(batch.x[:: math.ceil(rows / _NOVELTY_ROWS)].copy(), None, batch.revision)
+        self._recent.append(batch)
+
+    def collect(self) -> Iterator[Metric]:
+        """Called by prometheus_client."""
+        model = self._durable.model
+        for name, meaning, count in (
+            ("predicted_rows", "Rows predicted", self.predicted),
+            ("learned_rows", "Rows learned", self.learned),
+            ("duplicate_rows", "Rows skipped, as their id was learned before", self.duplicates),
+            ("unknown_ids", "Labels for which no row was waiting", self.unknown),
+            ("evicted_rows", "Rows dropped while they waited for a label", self._waiting.evicted),
+            ("checkpoints", "Checkpoints written", self.checkpoints),
+            ("failed_checkpoints", "Checkpoints that could not be written", self.failed_checkpoints),
+        ):
+            yield CounterMetricFamily(f"everlearn_{name}", meaning, count)
+        accuracy = sum(self.hits) / len(self.hits) if self.hits else math.nan
+        for name, meaning, value in (
+            ("rolling_accuracy", f"Of the latest {ACCURACY_ROWS} labelled rows, predicted before learning", accuracy),
+            ("novelty", "Mean novelty, from 0 to 1, of a sample of the latest rows predicted", self._novelty()),
+            ("waiting_rows", "Rows that wait for a label", len(self._waiting)),
+            ("unsaved_lessons", "Lessons that are in the log but in no checkpoint", self._durable.unsaved),
+            ("model_rows", "Rows that the model has learned in all", model.rows),
+            ("model_classes", "Classes that the model knows", len(model.classes)),
+        ):
+            yield GaugeMetricFamily(f"everlearn_{name}", meaning, value)
+
+    def _novelty(self) -> float:
+        model = self._durable.model
+        if not (self._recent and model.classes):
+            return math.nan
+        x = np.concatenate([batch.as_known(model.schema) for batch in self._recent])
+        with suppress(EverlearnError):  # a model that keeps no rows has no measure of novelty
+            return float(model.novelty(Batch(x, None, model.schema.revision)).mean())
+        return math.nan

@@ -1,0 +1,188 @@
+"""What the server does with a question and with a lesson. Nothing here knows of HTTP, but for status numbers."""
+
+from typing import Any
+
+import msgspec
+
+from everlearn.errors import EverlearnError
+from everlearn.model import Model
+from everlearn.serving.durable import DurableModel
+from everlearn.serving.learned_ids import digest
+from everlearn.serving.limits import MAX_TEXT
+from everlearn.serving.messages import Answer, Lesson, Question, Receipt, Row, Summary, check_paired, parser
+from everlearn.serving.metrics import ACCURACY_ROWS, Metrics
+from everlearn.serving.refusal import Refusal
+from everlearn.serving.rows import check_cells, check_columns, check_names, encoded, flat
+from everlearn.serving.uniform import Shape, shape_of
+from everlearn.serving.waiting import Waiting, WaitingRows
+from everlearn.tables.batch import Batch
+from everlearn.tables.files.file_labels import FileLabels
+from everlearn.tables.kinds import FEATURES
+from everlearn.tables.labels import Label
+from everlearn.tables.names import listed, quoted, spelling_in
+from everlearn.tables.one_row import encode_known
+
+_MANY_ROWS = 20  # from here on, a request's shape is worth remembering
+_MANY_BYTES = 8 << 10
+_MOST_NOTES = 10
+_question, _lesson = parser(Question), parser(Lesson)
+
+
+class Service:
+    """Runs on the event loop, and touches the model only between awaits: a prediction sees all of a lesson or none."""
+
+    def __init__(self, durable: DurableModel, max_waiting: int) -> None:
+        self.durable, self.waiting = durable, WaitingRows(max_waiting)
+        self.metrics = Metrics(durable, self.waiting)
+        self._shape: Shape | None = None  # of the latest question with many rows
+
+    async def predict(self, body: bytes) -> Answer:
+        """Answer a `Question`."""
+        model = self.durable.model
+        question, batch, notes = self._read(body)
+        if question.ids is not None:
+            check_paired(question.rows, ids=question.ids)
+        if model.classes and question.rows:
+            check_cells(len(question.rows), len(model.classes), "classes")
+            probabilities = model.probabilities(batch)
+            answer = Answer([model.classes[place] for place in model.decide(probabilities).tolist()], notes=notes)
+            if question.probabilities:
+                answer.classes, answer.probabilities = model.classes, probabilities.tolist()
+            self.metrics.saw(batch)
+        else:
+            answer = Answer([None] * len(question.rows))
+            if question.probabilities:
+                answer.classes, answer.probabilities = model.classes, [[] for _ in question.rows]
+        if question.ids:
+            for id_, row, prediction in zip(question.ids, question.rows, answer.predictions, strict=True):
+                self.waiting.put(digest(id_), Waiting(msgspec.json.encode(row), prediction))
+        return answer
+
+    async def learn(self, body: bytes) -> Receipt:
+        """Take a `Lesson`, and return once it is on the disk."""
+        lesson, receipt = _lesson(body), Receipt(0, 0, [])
+        rows, labels, keys = self._new_rows(lesson, receipt)
+        if rows:
+            batch = encoded(self.durable.model, rows, labels)
+            _check_threshold(self.durable.model, batch)
+            hits = self._hits(batch, labels, keys)
+            self.durable.learn(batch, rows, labels, keys)
+            for key in keys:
+                self.waiting.discard(key)
+            self.metrics.hits.extend(hits)
+            receipt.learned = len(rows)
+            receipt.notes += _bad_cells(batch)
+        self.metrics.learned += receipt.learned
+        self.metrics.duplicates += receipt.duplicates
+        self.metrics.unknown += len(receipt.unknown)
+        if receipt.unknown and not receipt.learned + receipt.duplicates:
+            raise Refusal(404, f"No row waits under the id {listed(receipt.unknown)}. Send the row with its label.")
+        await self.durable.synced()  # also for a duplicate, whose first copy may still be on its way to the disk
+        return receipt
+
+    async def save(self) -> None:
+        """Write a checkpoint."""
+        try:
+            await self.durable.save()
+        except (OSError, EverlearnError) as error:
+            self.metrics.failed_checkpoints += 1
+            raise Refusal(503, f"The checkpoint was not written, and the log keeps its lessons. {error}") from None
+        self.metrics.checkpoints += 1
+
+    def summary(self) -> Summary:
+        """The model as it stands."""
+        model = self.durable.model
+        columns = {name: c.shown_kind for name, c in model.schema.columns.items() if c.shown_kind in FEATURES}
+        return Summary(model.rows, model.target, model.classes, columns)
+
+    def _read(self, body: bytes) -> tuple[Question, Batch, list[str]]:
+        """The question, its rows encoded, and notes on them. One row, and rows of one shape, have shortcuts."""
+        model, schema = self.durable.model, self.durable.model.schema
+        if len(body) > _MANY_BYTES and self._shape and (question := self._shape.parse(body)):
+            check_cells(len(question.rows), schema.width, "columns")
+            notes = check_names(schema, self._shape.names, 1)
+            batch = model.encode(self._shape.table(question.rows))
+            return question, batch, notes + _bad_cells(batch)
+        question = _question(body)
+        if len(rows := question.rows) == 1 and len(body) <= _MANY_BYTES:
+            x = encode_known(schema, rows[0], learning=False)
+            if x is not None:
+                return question, Batch(x, None, schema.revision), check_columns(schema, rows)
+        rows = flat(rows)
+        notes = check_columns(schema, rows)
+        batch = encoded(model, rows)
+        if len(rows) >= _MANY_ROWS and rows is question.rows:
+            self._shape = shape_of(rows[0])
+        return question, batch, notes + _bad_cells(batch)
+
+    def _new_rows(self, lesson: Lesson, receipt: Receipt) -> tuple[list[Row], list[Label], list[int]]:
+        """The rows that are still to be learned, their labels, and their ids' digests. The receipt counts the rest."""
+        given: list[Any]
+        if lesson.rows is not None:
+            given = flat(lesson.rows)
+            receipt.notes += check_columns(self.durable.model.schema, given)
+        elif lesson.ids is not None and lesson.labels is not None:
+            given = [None] * len(lesson.ids)
+        else:
+            raise Refusal(422, "A lesson needs rows, or else the ids and labels of rows that were predicted earlier.")
+        check_paired(given, labels=lesson.labels, ids=lesson.ids)
+        labels = self._as_classes(self._labels_in(given) if lesson.labels is None else lesson.labels)
+        if lesson.ids is None:
+            return given, labels, []
+        new: dict[int, tuple[Row, Label]] = {}
+        for id_, row, label in zip(lesson.ids, given, labels, strict=True):
+            if (key := digest(id_)) in new or key in self.durable.ids:
+                receipt.duplicates += 1
+            elif row is not None:
+                new[key] = row, label
+            elif waiting := self.waiting.get(key):
+                new[key] = flat([msgspec.json.decode(waiting.row)])[0], label
+            else:
+                receipt.unknown.append(id_)
+        return [row for row, _ in new.values()], [label for _, label in new.values()], list(new)
+
+    def _labels_in(self, rows: list[Row]) -> list[Any]:
+        target = self.durable.model.target
+        if target is None and rows:
+            raise Refusal(422, "The lesson needs labels, as the model has no target column to find them in.")
+        labels = [row.get(target if target in row else spelling_in(list(row), target or "") or "") for row in rows]
+        for number, label in enumerate(labels, 1):
+            if label is None or len(str(label)) > MAX_TEXT:
+                cause = "no label" if label is None else f"a label of over {MAX_TEXT} characters"
+                raise Refusal(422, f"Row {number} has {cause} in the column {quoted(target)}, and labels is not given.")
+        return labels
+
+    def _as_classes(self, labels: list[Any]) -> list[Label]:
+        """As in files, `Benign` and `BENIGN` are one class, and so are 1 and "1"."""
+        schema = self.durable.model.schema
+        if all(label in schema.class_numbers for label in labels):
+            return labels
+        spelled = FileLabels(schema.classes).read(labels, as_text=False).tolist()
+        labels = [own if own in schema.class_numbers else found for own, found in zip(labels, spelled, strict=True)]
+        if None in labels:
+            raise Refusal(422, f"The label of row {labels.index(None) + 1} is empty.")
+        return labels
+
+    def _hits(self, batch: Batch, labels: list[Label], keys: list[int]) -> list[bool]:
+        """Whether the latest rows were predicted right: by the answer that they were given, or else by one now."""
+        model, start = self.durable.model, max(0, len(labels) - ACCURACY_ROWS)
+        if not model.classes:
+            return []
+        places = model.decide(model.probabilities(batch.part(start, len(batch)) if start else batch))
+        guesses = [model.classes[place] for place in places.tolist()]
+        for place, key in enumerate(keys[start:]):
+            if waiting := self.waiting.get(key):
+                guesses[place] = waiting.prediction
+        return [guess == label for guess, label in zip(guesses, labels[start:], strict=True)]
+
+
+def _check_threshold(model: Model, batch: Batch) -> None:
+    """A lone threshold suits two classes. Learning a third would leave the server unable to predict."""
+    if isinstance(model.threshold, int | float):
+        classes = len(model.classes) + sum(change.what == "class" for change in batch.changes)
+        if classes > 2:
+            raise Refusal(422, "The lesson brings a third class, but the model's threshold is one number, for two.")
+
+
+def _bad_cells(batch: Batch) -> list[str]:
+    return [str(bad) for bad in batch.bad_cells[:_MOST_NOTES]]

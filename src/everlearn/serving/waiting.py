@@ -1,0 +1,59 @@
+"""Rows that were predicted, and wait for their labels."""
+
+from collections import OrderedDict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from everlearn.checkpoint import replacing
+from everlearn.serving.limits import MAX_WAITING_BYTES
+
+
+class Waiting(NamedTuple):
+    """A row and the prediction that it was given."""
+
+    row: bytes  # as JSON, which is far smaller than a dict
+    prediction: Any
+
+
+class WaitingRows:
+    """Bounded in number and in bytes. The oldest row makes way."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity, self.evicted, self._bytes = capacity, 0, 0
+        self._rows: OrderedDict[int, Waiting] = OrderedDict()  # by the digest of the id
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def get(self, key: int) -> Waiting | None:
+        """The row that waits under this id."""
+        return self._rows.get(key)
+
+    def put(self, key: int, waiting: Waiting) -> None:
+        """Keep a row, in place of any with the same id."""
+        self.discard(key)
+        self._rows[key] = waiting
+        self._bytes += len(waiting.row)
+        while len(self._rows) > self.capacity or self._bytes > MAX_WAITING_BYTES:
+            self.discard(next(iter(self._rows)))
+            self.evicted += 1
+
+    def discard(self, key: int) -> None:
+        """Let a row go, if it is there."""
+        if (waiting := self._rows.pop(key, None)) is not None:
+            self._bytes -= len(waiting.row)
+
+    def put_away(self, path: Path) -> None:
+        """Write the rows for the next server."""
+        if self._rows:
+            with replacing(path, private=True) as temporary:
+                temporary.write_bytes(msgspec.msgpack.encode(list(self._rows.items())))
+
+    def take_over(self, path: Path) -> None:
+        """Read what `put_away` wrote, once: after a crash, its ids might stand for other rows."""
+        if path.exists():
+            for key, waiting in msgspec.msgpack.decode(path.read_bytes(), type=list[tuple[int, Waiting]]):
+                self.put(key, waiting)
+            path.unlink()

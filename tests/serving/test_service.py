@@ -1,0 +1,164 @@
+"""Lessons, the log and recovery, without HTTP. A crash is a service that is dropped without saving."""
+
+import asyncio
+import errno
+import json
+import shutil
+
+import pytest
+from live_server import saved_model, synthetic
+
+from everlearn.errors import EverlearnError
+from everlearn.model import Model
+from everlearn.tables.records import flatten
+
+pytestmark = pytest.mark.extras
+
+
+@pytest.fixture
+def path(tmp_path):
+    return saved_model(tmp_path / "m.everlearn")
+
+
+def started(path):
+    from everlearn.serving.durable import DurableModel
+    from everlearn.serving.service import Service
+
+    return Service(DurableModel(path), 1_000)
+
+
+def teach(service, rows=None, labels=None, ids=None):
+    return asyncio.run(service.learn(json.dumps({"rows": rows, "labels": labels, "ids": ids}).encode()))
+
+
+def ask(service, rows, ids=None):
+    return asyncio.run(service.predict(json.dumps({"rows": rows, "ids": ids}).encode()))
+
+
+def saved_bytes(model, folder):
+    model.save(folder / "copy")
+    return (folder / "copy").read_bytes()
+
+
+def no_space(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+@pytest.mark.parametrize("method", ["ensemble", "clean", "tril3"])
+def test_the_recovered_model_is_the_one_that_the_library_learns(tmp_path, method):
+    path = saved_model(tmp_path / "m.everlearn", method=method)
+    service, twin = started(path), Model.load(path)
+    rows, labels = synthetic(700, seed=1)
+    rows[350] |= {"tls": {"version": 1.3}, "proto": "quic"}
+    labels[360] = "new"
+    twin.learn(twin.encode(list(map(flatten, rows)), labels))
+    for row, label in zip(rows[:100], labels, strict=False):
+        teach(service, [row], [label])
+    asyncio.run(service.save())
+    teach(service, rows[100:400], labels[100:400])
+    for _ in range(2):  # the second time, the rows' shape is known
+        ask(service, rows[400:], list(range(300)))
+    teach(service, None, labels[400:], list(range(300)))
+    assert saved_bytes(service.durable.model, tmp_path) == saved_bytes(twin, tmp_path)
+    assert saved_bytes(started(path).durable.model, tmp_path) == saved_bytes(twin, tmp_path)
+
+
+def test_labels_come_from_the_target_column_in_any_spelling(path):
+    service = started(path)
+    teach(service, [{"a": 0.9, "kind": "HIGH"}, {"a": 0.1, " Kind": "low"}])
+    assert (service.summary().rows, service.summary().classes) == (202, ["high", "low"])
+    assert list(service.summary().columns) == ["a", "b", "proto"]
+    for rows, labels, cause in (
+        ([{"a": 1, "kind": "low"}, {"a": 1}], None, "Row 2 has no label"),
+        ([{"a": 1}] * 2, ["new", " "], "row 2 is empty"),
+        ([{"a": 1}] * 20, [number / 7 for number in range(20)], "continuous"),
+    ):
+        with pytest.raises(EverlearnError, match=cause):
+            teach(service, rows, labels)
+    assert service.summary().rows == 202
+
+
+def test_odd_rows_are_noted(path):
+    assert ask(started(path), [{"a": "oops", "b": 1}]).notes == [
+        "Row 1 lacks 1 of the model's 3 columns, which count as missing.",
+        "Column 'a' has the kind number, but 1 of its cells did not fit and became missing. The first is 'oops', "
+        "in row 1.",
+    ]
+
+
+def test_a_lone_threshold_refuses_a_third_class(tmp_path):
+    service = started(saved_model(tmp_path / "m.everlearn", threshold=0.3))
+    with pytest.raises(EverlearnError, match="third class"):
+        teach(service, [{"a": 1}], ["other"])
+    assert ask(service, synthetic(1)[0]).predictions == synthetic(1)[1]
+
+
+def test_a_torn_last_line_is_dropped_and_other_damage_refused(path):
+    service = started(path)
+    for seed in range(3):
+        teach(service, *synthetic(10, seed))
+    (log,) = service.durable.journal.files()
+    whole = log.read_bytes()
+    log.write_bytes(whole[:-5])
+    teach(started(path), *synthetic(1))
+    assert started(path).summary().rows == 221
+    log.write_bytes(whole.replace(b"tcp", b"tcq", 1))
+    with pytest.raises(EverlearnError, match="line 1: the log of lessons is damaged"):
+        started(path)
+
+
+def test_a_crash_between_checkpoint_and_cleanup_doubles_nothing(path):
+    service = started(path)
+    teach(service, *synthetic(10))
+    (log,) = service.durable.journal.files()
+    whole = log.read_bytes()
+    asyncio.run(service.save())
+    log.write_bytes(whole)
+    assert started(path).summary().rows == 210
+
+
+def test_a_log_joins_a_model_that_went_on_but_not_an_older_one(path):
+    teach(started(path), *synthetic(10))
+    saved_model(path, rows=300)
+    assert started(path).summary().rows == 310
+    saved_model(path, rows=100)
+    with pytest.raises(EverlearnError, match="later or another model"):
+        started(path)
+
+
+@pytest.mark.parametrize(("call", "learned"), [("os.write", 1), ("os.fsync", 0)])
+def test_a_full_disk_refuses_lessons_until_a_checkpoint_succeeds(path, monkeypatch, call, learned):
+    service, (rows, labels) = started(path), synthetic(2)
+    teach(service, rows[:1], labels[:1])
+    with monkeypatch.context() as patch:
+        patch.setattr(call, no_space)
+        with pytest.raises(EverlearnError, match="No space left"):
+            teach(service, rows[1:], labels[1:], ["again"])
+    with pytest.raises(EverlearnError, match="No space left"):
+        teach(service, rows[1:], labels[1:], ["again"])
+    assert ask(service, rows).predictions == labels
+    asyncio.run(service.save())
+    assert teach(service, rows[1:], labels[1:], ["again"]).learned == learned
+    assert started(path).summary().rows == 202
+
+
+def test_a_file_that_another_program_replaced_is_not_overwritten(path, tmp_path):
+    service = started(path)
+    teach(service, *synthetic(10))
+    shutil.move(saved_model(tmp_path / "other", rows=500), path)
+    with pytest.raises(EverlearnError, match="Another program changed"):
+        asyncio.run(service.save())
+    assert (Model.load(path).rows, started(path).summary().rows) == (500, 510)
+
+
+def test_ids_and_waiting_rows_are_bounded(monkeypatch):
+    from everlearn.serving import learned_ids, waiting
+
+    ids = learned_ids.LearnedIds(capacity=3)
+    ids.add(range(5))
+    assert (ids.array().tolist(), 1 in ids, 2 in ids) == ([2, 3, 4], False, True)
+    monkeypatch.setattr(waiting, "MAX_WAITING_BYTES", 25)
+    rows = waiting.WaitingRows(100)
+    for key in 1, 2, 2, 3:
+        rows.put(key, waiting.Waiting(b"0123456789", None))
+    assert (len(rows), rows.evicted, rows.get(1)) == (2, 1, None)
