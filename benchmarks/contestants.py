@@ -37,6 +37,9 @@ class Everlearn:
             return np.array([self.model.predict_one(self.table.row(rows[0], named=True))])
         return self.model.predict(self.table[rows])
 
+    def second_class_chances(self, rows: np.ndarray) -> np.ndarray:
+        return self.model.predict_proba(self.table[rows])[:, 1]
+
 
 class Moa:
     """A MOA classifier with CapyMOA's defaults: 100 trees in each ensemble."""
@@ -120,6 +123,10 @@ class Refit:
         if np.ptp(self.y[kept]) == 0:
             return np.full(len(rows), self.y[kept[0]])
         return self.model.fit(self.x[kept], self.y[kept]).predict(self.x[rows])
+
+    def second_class_chances(self, rows: np.ndarray) -> np.ndarray:
+        Refit.predict(self, rows[:1])
+        return self.model.predict_proba(self.x[rows])[:, 1]
 
 
 class ReplayNetwork:

@@ -99,6 +99,8 @@ def _settle(x: np.ndarray, tallies: np.ndarray, frame: np.ndarray) -> None:
                     frame[1, j] = np.exp(-_trimmed_mean(deviations, np.log(deviation)))
                 if values[_COUNT] < SETTLING:
                     frame[0, j] = unsquash(_trimmed_mean(values, squash(value)))
+                if values[_COUNT] == SETTLING:
+                    values[_LEAST] = values[_MOST] = 0  # they are the user's own values
 
 
 @kernel

@@ -31,7 +31,7 @@ GROUP = 24  # trees in each of the two groups
 TREES = 2 * GROUP
 TRAIL = 128  # the last rows whose leaves are remembered
 ROOT, USED, LIMIT = range(3)  # rows of `extents`: each tree's first node, its next free one, and where it must end
-_SPLITS = 48  # a tree may add between regrowths: plenty where errors are news, too few to fit noise
+_SPARE = 320  # nodes kept free for splits between regrowths
 
 
 class _Group(NamedTuple):
@@ -57,10 +57,10 @@ class Forest(Part):
             _Group(min(store.window, 500), min(store.capacity // 2, 400), 100),
             _Group(store.window, remembered, max((store.window + remembered) // 13, 100)),
         ][: 2 if store.capacity else 0]
-        room = [(group.recent + group.remembered) * 3 // 2 + 2 * _SPLITS + 1 for group in self._groups]
+        room = [(group.recent + group.remembered) * 3 // 2 + _SPARE + 1 for group in self._groups]
         self._roots = np.cumsum(np.r_[0, np.repeat(room, GROUP)].astype(np.int64))
         trees = len(self._roots) - 1
-        self.extents_ = self._roots[:-1] + np.array([[0], [1], [1 + 2 * _SPLITS]])
+        self.extents_ = self._roots[:-1] + np.array([[0], [1], [1 + _SPARE]])
         self.nodes_ = np.zeros((self._roots[-1], 4), np.int32)
         self.nodes_[self._roots[:-1], LINK] = -1
         self.trail_ = aligned(np.zeros((TRAIL, WORD), np.uint32))
@@ -71,11 +71,12 @@ class Forest(Part):
         """What kernels need."""
         return ForestArrays(self.nodes_, self.extents_, self.trail_)
 
-    def due(self, rows: int, now: int, everything: bool) -> list[int]:
+    def due(self, rows: int, now: int, classes: int, everything: bool) -> list[int]:
         """The trees whose turn has come after `rows` more rows, the large ones first. Turns come faster early on."""
         trees: list[int] = []
         for number, group in enumerate(self._groups):
-            before, youth = int(self.turns_[number]), (group.recent + group.remembered) / now
+            before = int(self.turns_[number])
+            youth = (group.recent + group.remembered) / now * min(max(classes / 8, 1), 5)
             self.turns_[number] += min(rows / max(group.interval / max(youth, 1), 1), GROUP - 1)
             trees[:0] = [number * GROUP + turn % GROUP for turn in range(before, int(self.turns_[number]))]
         return list(range(len(self.rngs_)))[::-1] if everything else trees
@@ -83,11 +84,13 @@ class Forest(Part):
     def regrow(self, tree: int, store: StoreArrays, now: int) -> None:
         """Replace one tree. Several threads may each replace another."""
         group, rng, root = self._groups[tree // GROUP], self.rngs_[tree], self._roots[tree]
+        classes = store.tallies.shape[2]
         slots = np.empty(group.recent + group.remembered, np.int64)
         slots = slots[: _choose(store, group.recent, group.remembered, now, rng, slots)]
-        room = self.nodes_[: self._roots[tree + 1] - 2 * _SPLITS]
-        used = grow(room, root, store, slots, rng, workspace(len(slots), store.tallies.shape[2]))
-        self.extents_[USED, tree], self.extents_[LIMIT, tree] = used, used + 2 * _SPLITS
+        room = self.nodes_[: self._roots[tree + 1] - _SPARE]
+        used = grow(room, root, store, slots, rng, workspace(len(slots), classes))
+        splits = 48 + 2 * classes  # plenty where errors are news, too few to fit noise
+        self.extents_[USED, tree], self.extents_[LIMIT, tree] = used, used + min(2 * splits, _SPARE)
         self.trail_[:, tree] = root
         retrace(self.nodes_, store, self.trail_[:, tree], now, root)
 
@@ -140,9 +143,9 @@ def descend(forest: ForestArrays, row: np.ndarray, leaves: np.ndarray) -> None:
     while walking:
         left, walking = walking, np.uint64(0)
         while left:
-            tree = np.uint64(lowest_bit(left))
-            node = leaves[tree] = child(nodes, leaves[tree], row)
-            walking |= np.uint64(is_split(nodes, node)) << tree
+            at = np.uint64(lowest_bit(left))
+            node = leaves[at] = child(nodes, leaves[at], row)
+            walking |= np.uint64(is_split(nodes, node)) << at
             left &= left - np.uint64(1)
 
 

@@ -12,12 +12,14 @@ from everlearn.methods.kernels.strips import WORD, bit_count
 
 _MAX_DEPTH = 48
 _SMALL = 6  # fewer rows than this stay together, unless they are of more than two classes
+_FEW = 3_000  # trees of fewer rows try the parent's column first; larger ones gain more from variety
+_LARGE = 128  # nodes with more rows are few and matter most, so they try more splits
 _ONE = np.uint64(1)
 
 
 class Workspace(NamedTuple):
     spare: np.ndarray  # twice as long as the tree's rows
-    stack: np.ndarray  # node, first row, end row, depth
+    stack: np.ndarray  # node, first row, end row, depth, a column to try first
     sample: np.ndarray  # the slots that splits are scored on, one bit each
     values: np.ndarray
     masks: np.ndarray  # the sample's bits, by class
@@ -26,7 +28,7 @@ class Workspace(NamedTuple):
 
 def workspace(rows: int, classes: int) -> Workspace:
     """Scratch for one call of `grow`."""
-    stack, sample, present = np.empty((_MAX_DEPTH + 2, 4), np.int64), np.empty(WORD, np.int64), np.empty(WORD, np.int64)
+    stack, sample, present = np.empty((_MAX_DEPTH + 2, 5), np.int64), np.empty(WORD, np.int64), np.empty(WORD, np.int64)
     return Workspace(np.empty(2 * rows, np.int64), stack, sample, np.empty(WORD), np.zeros(classes, np.uint64), present)
 
 
@@ -52,16 +54,24 @@ def _draw_sample(store: StoreArrays, slots: np.ndarray, work: Workspace) -> int:
 
 
 @inline
-def _best_split(store: StoreArrays, size: int, classes: int, rng: np.ndarray, work: Workspace) -> tuple[int, float]:
-    """The purest by Gini of about sqrt(columns) random splits, each between two rows of different classes."""
+def _best_split(
+    store: StoreArrays, rows_here: int, classes: int, last: int, rng: np.ndarray, work: Workspace
+) -> tuple[int, float]:
+    """The purest by Gini of about sqrt(columns) random splits, each between two rows of different classes.
+
+    The first is on column `last`, if there is one, which lets a tree home in on a boundary.
+    """
     rows, labels, sample, values = store.rows, store.labels, work.sample, work.values
     columns = store.categorical.size
-    wanted = max(2, int(np.sqrt(columns) + 0.5))
+    size, wanted = min(rows_here, WORD), max(2, int(np.sqrt(columns) + 0.5))
+    if rows_here > _LARGE:
+        wanted = max(wanted, min(columns // 2, 3 * wanted))
     best, best_column, best_threshold, tried = -1.0, -1, 0.0, 0
     for attempt in range(6 * wanted + 4 if columns else 0):
         if tried == wanted or (tried and attempt > 4 * wanted):
             break
         one, other, column = below(rng, size), below(rng, size), below(rng, columns)
+        column = last if attempt == 0 and last >= 0 else column
         while labels[sample[other]] == labels[sample[one]]:
             other = other + 1 if other + 1 < size else 0
         if not differ(rows[sample[one], column], rows[sample[other], column]):
@@ -101,11 +111,16 @@ def _partition(store: StoreArrays, slots: np.ndarray, column: int, threshold: fl
     return np.int64(left)  # type: ignore[return-value]
 
 
+@inline
+def _push(entry: np.ndarray, node: int, start: int, end: int, depth: int, column: int) -> None:
+    entry[0], entry[1], entry[2], entry[3], entry[4] = node, start, end, depth, column
+
+
 @kernel
 def grow(nodes: np.ndarray, root: int, store: StoreArrays, slots: np.ndarray, rng: np.ndarray, work: Workspace) -> int:
     """Fill `nodes` from `root` on with a tree of the rows in `slots`, which it reorders. Returns the next free node."""
     stack, used, top = work.stack, root + 1, 1
-    stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = root, 0, slots.size, 0
+    _push(stack[0], root, 0, slots.size, 0, -1)
     while top:
         top -= 1
         node, start, end, depth = nodes[stack[top, 0]], stack[top, 1], stack[top, 2], stack[top, 3]
@@ -113,7 +128,7 @@ def grow(nodes: np.ndarray, root: int, store: StoreArrays, slots: np.ndarray, rn
         classes = _draw_sample(store, own, work)
         if classes > 1:
             if (own.size >= _SMALL or classes > 2) and depth < _MAX_DEPTH and used + 2 <= len(nodes):
-                column, threshold = _best_split(store, min(own.size, WORD), classes, rng, work)
+                column, threshold = _best_split(store, own.size, classes, stack[top, 4], rng, work)
             for i in range(min(own.size, WORD)):
                 work.masks[store.labels[work.sample[i]]] = 0
         if column < 0:
@@ -123,12 +138,8 @@ def grow(nodes: np.ndarray, root: int, store: StoreArrays, slots: np.ndarray, rn
         else:
             middle = start + _partition(store, own, column, threshold, work.spare)
             make_split(node, column, store.categorical[column], threshold, used)
-            stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3] = used, start, middle, depth + 1
-            stack[top + 1, 0], stack[top + 1, 1], stack[top + 1, 2], stack[top + 1, 3] = (
-                used + 1,
-                middle,
-                end,
-                depth + 1,
-            )
+            again = column if slots.size <= _FEW else -1
+            _push(stack[top], used, start, middle, depth + 1, again)
+            _push(stack[top + 1], used + 1, middle, end, depth + 1, again)
             top, used = top + 2, used + 2
     return used

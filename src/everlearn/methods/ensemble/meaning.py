@@ -19,7 +19,7 @@ class Meaning(Part):
     """Two running sums (CUSUM) of the ridge's errors on each class.
 
     A class that spreads to new ground is missed, and one that rests or is mislabelled is wrongly called. Only both at
-    once mean that it has moved: its rows are elsewhere, and others have taken its place.
+    once mean that it has moved: its rows are elsewhere, and others have taken its place. That takes two classes.
     """
 
     def start(self) -> None:
@@ -31,15 +31,20 @@ class Meaning(Part):
         """Make room for new classes."""
         self.errors_ = enlarged(self.errors_, (classes, 2, 4))
 
-    def changed(self) -> tuple[np.ndarray, int] | None:
-        """The classes that have changed and since which row, once two calls in a row have found the signs."""
-        excess = self.errors_[:, :, _EXCESS].min(axis=1)
+    def changed(self, now: int, present: np.ndarray) -> tuple[np.ndarray, int] | None:
+        """Which `present` classes have changed and since which row, once two calls in a row find the signs."""
+        excess, ages = self.errors_[:, :, _EXCESS].min(axis=1) * present, now - self.errors_[:, :, _SINCE]
         alarm = bool(excess.max() >= _ALARM)
+        if alarm:
+            excess *= 2 * ages.min(axis=1) > ages.max(axis=1)  # both signs must have begun at about the same time
+            alarm = bool(excess.max() >= _ALARM and (excess >= _ALARM / 2).sum() >= 2)
         confirmed, self.suspected_ = alarm and self.suspected_, alarm and not self.suspected_
         if not confirmed:
             return None
-        classes = np.flatnonzero(excess >= _ALARM / 2)
-        since = int(self.errors_[classes, :, _SINCE].max())
+        since = int(self.errors_[excess >= _ALARM / 2, :, _SINCE].max())
+        classes = np.flatnonzero(present & (self.errors_[:, :, _EXCESS].max(axis=1) >= _ALARM / 2))
+        if len(classes) >= 0.7 * present.sum():  # the few others have hardly been spared
+            classes = np.flatnonzero(present)
         self.errors_[classes] = 0
         return classes, since
 

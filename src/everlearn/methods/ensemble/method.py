@@ -40,7 +40,8 @@ class Ensemble(Method):
     def start(self, seed: int, max_rows: int | None) -> None:
         self.require("without", set(self.without) <= set(EVIDENCE), f"a tuple of some of {EVIDENCE}")
         budget = DEFAULT_ROWS if max_rows is None else max_rows if max_rows >= _FEWEST_ROWS else 0
-        size = 512 if budget >= 5_000 else 1_024  # the fewer the rows, the more the ridge must carry
+        rich = budget >= 5_000
+        size = 512 if rich else 1_024  # the fewer the rows, the more the ridge must carry
         self.rng_, *rngs = np.split(generator(seed, 4), 4)
         self.store, self.forest, self.features, self.ridge = Store(), Forest(), Features(), Ridge()
         self.presence, self.mixer, self.meaning, self.units = Presence(), Mixer(), Meaning(), Units()
@@ -48,7 +49,8 @@ class Ensemble(Method):
         self.forest.start(self.store, rngs[0])
         self.features.start(size, rngs[1])
         self.ridge.start(size, rngs[2])
-        for part in self.presence, self.mixer, self.meaning, self.units:
+        self.mixer.start(rich)
+        for part in self.presence, self.meaning, self.units:
             part.start()
         self.guesses_ = np.zeros((self.store.window, 2), np.float32)
         self.reviewed_, self.next_review_, self.consolidated_ = 0, 1, 0
@@ -126,7 +128,7 @@ class Ensemble(Method):
                 np.zeros(columns),
                 aligned(self.forest.trail_[0])[: len(self.forest.rngs_)],
                 aligned(np.zeros((2, size * (1 + columns // size)), np.float32)),
-                np.zeros((len(EVIDENCE) + 3, classes), np.float32),
+                np.zeros((len(EVIDENCE) + 2, classes), np.float32),
             )
             own.arrays = flattened((known, work, self.store.arrays()))
         return own.arrays
@@ -154,7 +156,7 @@ class Ensemble(Method):
     def _consolidate(self, now: int, refit: bool, replant: bool) -> None:
         """The heavy work, gathered so that it can run on all cores."""
         store, slots = self.store, self.store.latest(now - self.consolidated_, now)
-        trees = self.forest.due(len(slots), now, replant)
+        trees = self.forest.due(len(slots), now, len(self.ridge.weights_), replant)
         self.consolidated_ = now
 
         def run(job: int) -> None:
@@ -169,14 +171,13 @@ class Ensemble(Method):
 
     def _let_go(self, now: int) -> bool:
         """Drop the old meaning of some classes from the store, and hand the ridge's sums to their new owners."""
-        if not (change := self.meaning.changed()):
+        if not (change := self.meaning.changed(now, self.presence.present())):
             return False
         classes, since = change
         slots = self.store.latest(now - since, now)
         self.ridge.reassign(classes, self.guesses_[slots, 0].astype(np.int64), self.store.labels_[slots])
         self.store.drop(classes, spared=slots)
-        self.mixer.start()
-        self._local = None
+        self.mixer.reset()
         return True
 
     def _backfill(self, now: int) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from everlearn.methods.ensemble.presence import RETURNS, PresenceArrays, count_resting, resting
+from everlearn.methods.ensemble.presence import RETURNS, PresenceArrays, count_resting, displaced, resting
 from everlearn.methods.kernels.jit import inline, summing
 from everlearn.methods.kernels.scalars import exp32
 from everlearn.methods.part import Part
@@ -12,9 +12,10 @@ from everlearn.methods.part import Part
 EVIDENCE = ("recent trees", "long trees", "ridge", "recency", "recent rates", "long rates")
 RECENT_TREES, LONG_TREES, RIDGE, RECENCY, RECENT_RATES, LONG_RATES = range(6)
 TIMELESS = 4  # the set of weights that ignores time; sets 0 to 3 serve rows less or more like the last ones
-_VALUES, _SQUARES = range(2)
-_START = (0.45, 0.45, 0.7, 0.3, 0.0, 0.0)
-_TIMELESS_START = (0.1, 0.3, 4.0, 0.0, 0.0, 0.0)
+_VALUES, _SQUARES, _START = range(3)
+_TIMELY = (0.45, 0.45, 0.7, 0.3, 0.0, 0.0)
+_TIMELESS_RICH = (0.5, 1.5, 3.0, 0.0, -0.1, -0.3)
+_TIMELESS_POOR = (0.1, 0.3, 4.0, 0.0, 0.0, 0.0)  # trees know old classes poorly from a small memory
 _F = np.float32
 
 
@@ -22,9 +23,15 @@ _F = np.float32
 class Mixer(Part):
     """Weights learned by Adagrad from each row before anything else learns it. Those of votes stay positive."""
 
-    def start(self) -> None:
+    def start(self, rich: bool) -> None:
+        """Begin at a first guess, which depends on whether the store is large."""
+        self.weights_ = np.zeros((3, TIMELESS + 1, len(EVIDENCE)))
+        self.weights_[_START] = [_TIMELY] * TIMELESS + [_TIMELESS_RICH if rich else _TIMELESS_POOR]
+        self.reset()
+
+    def reset(self) -> None:
         """Go back to the first guess."""
-        self.weights_ = np.array([[_START] * TIMELESS + [_TIMELESS_START], np.ones((TIMELESS + 1, len(EVIDENCE)))])
+        self.weights_[_VALUES], self.weights_[_SQUARES] = self.weights_[_START], 1
 
 
 @inline
@@ -63,49 +70,36 @@ def train(
         slope, values, own = _F(0), evidence[kind], weights[:, :, kind]
         for c in range(work.size):
             slope += work[c] * values[c]
-        gradient = importance * slope
+        gradient = importance * float(slope)
         if which == TIMELESS:  # the held sample is small, so these stay near their start
-            gradient = 0.0 if kind == RECENCY else gradient + P[0] * (own[_VALUES, which] - _TIMELESS_START[kind])
+            gradient = 0.0 if kind == RECENCY else gradient + 0.05 * (own[_VALUES, which] - own[_START, which])
         own[_SQUARES, which] += gradient * gradient + 1e-4 * (1 - own[_SQUARES, which])
         step = gradient / np.sqrt(own[_SQUARES, which])
         for other in range(TIMELESS + 1):  # the sets that serve the stream learn in part from each other
-            rate = 0.05 * ((other == which) + (other < TIMELESS and which < TIMELESS) * P[1])
+            rate = 0.05 * (other == which) + 0.025 * (other < TIMELESS and which < TIMELESS)
             own[_VALUES, other] = max(own[_VALUES, other] - rate * step, 0.0 if kind <= RECENCY else -np.inf)
 
 
 @inline
-def conclude(
-    weights: np.ndarray,
-    presence: PresenceArrays,
-    evidence: np.ndarray,
-    closeness: float,
-    work: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Writes the final probabilities; `work` is (2, classes).
+def standing(presence: PresenceArrays, closeness: float, least: float) -> float:
+    """How far resting classes are to be judged as if all classes were present, from 0 to 1.
 
-    Where classes come and go, the stream teaches what a resting class deserves. Where none has come back, it would
-    teach that none ever does; so then, for a row unlike the last ones, resting classes are judged as if all were present.
+    Where classes come and go, the stream teaches the timely weights what a resting class deserves. Where none has come
+    back, it would teach that none ever does. A row like the last ones is always left to the timely weights.
     """
-    timely, timeless = work[0], work[1]
-    mix(weights, weights_for(closeness), evidence, timely)
     returns, rests = presence.clock[RETURNS], count_resting(presence)
-    standing = np.exp(-25 * returns / (returns + rests)) / (1 + closeness / P[2]) ** 2 if rests else 0.0
-    if standing > 1e-4:
-        mix(weights, np.int64(TIMELESS), evidence, timeless)
-    active, total = 0.0 if standing > 1e-4 else 1.0, 0.0
-    for c in range(out.size):
-        out[c] = 0
-        if standing > 1e-4:
-            if resting(presence, c):
-                out[c] = standing * timeless[c]
-            else:
-                active += timeless[c]
-    for c in range(out.size):
-        out[c] += active * timely[c]
-        total += out[c]
-    for c in range(out.size):
-        out[c] /= total
+    return max(np.exp(-25 * returns / (returns + rests)), least) / (1 + 100 * closeness) ** 2 if rests else 0.0
 
 
-P = (0.05, 0.5, 0.01)
+@inline
+def restore_resting(presence: PresenceArrays, timeless: np.ndarray, standing: float, probabilities: np.ndarray) -> None:
+    """Give resting classes their timeless probabilities times their standing; the rest is shared out as before."""
+    active = total = 0.0
+    for c in range(timeless.size):
+        if not resting(presence, c) or displaced(presence, c):
+            active, timeless[c] = active + timeless[c], 0
+    for c in range(timeless.size):
+        probabilities[c] = active * probabilities[c] + standing * timeless[c]
+        total += probabilities[c]
+    for c in range(timeless.size):
+        probabilities[c] /= total

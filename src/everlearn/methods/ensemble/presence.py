@@ -12,8 +12,11 @@ from everlearn.methods.part import Part, enlarged
 NOW, RETURNS = range(2)  # entries of `clock`
 LATE = 96  # the rates are copied at this interval, to rehearse labels that come late
 _HORIZONS = (60, 3_000)  # rows that the two rates look back
+_DISPLACED = 20.0  # mistaken rows beyond the allowance
 _SPAN = 4  # a class's pace is the time that its last four rows took
-_SEEN, _PACE, _RESTS_FROM, _ARRIVALS = 0, 1, 2, 3  # rows of `classes`; the last is the first of _SPAN
+_SEEN, _PACE, _RESTS_FROM, _USURPED, _CHARGED_AT, _ARRIVALS = range(
+    6
+)  # rows of `classes`; the last is the first of _SPAN
 
 
 class PresenceArrays(NamedTuple):
@@ -39,6 +42,10 @@ class Presence(Part):
         self.classes_ = enlarged(self.classes_, (len(self.classes_), classes))
         self.classes_[_RESTS_FROM, known:] = 2.0**62
 
+    def present(self) -> np.ndarray:
+        """For each class, whether it is not resting."""
+        return self.clock_[NOW] <= self.classes_[_RESTS_FROM]
+
     def arrays(self) -> PresenceArrays:
         """What kernels need."""
         return PresenceArrays(self.clock_, self.rates_, self.classes_, self.labels_)
@@ -51,12 +58,35 @@ def resting(presence: PresenceArrays, label: int) -> bool:
 
 
 @inline
+def rows_of(presence: PresenceArrays, label: int) -> float:
+    """How many rows the class has had."""
+    return presence.classes[_SEEN, label]
+
+
+@inline
 def count_resting(presence: PresenceArrays) -> int:
     """How many classes rest."""
     count = 0
     for c in range(presence.classes.shape[1]):
         count += resting(presence, c)
     return count
+
+
+@inline
+def displaced(presence: PresenceArrays, label: int) -> bool:
+    """Whether a resting class's rows are still coming, under another name."""
+    return presence.classes[_USURPED, label] >= _DISPLACED
+
+
+@inline
+def note_mistaken(presence: PresenceArrays, guess: int, label: int) -> None:
+    """Count a row that was taken for a resting class against that class, less an allowance for mere overlap."""
+    own, now = presence.classes[:, guess], presence.clock[NOW]
+    if guess == label or rows_of(presence, label) < 100:  # a newcomer is bound to be taken for an old class
+        return
+    if resting(presence, guess) and not displaced(presence, guess):
+        allowance = max(0.6 * _SPAN / np.exp(own[_PACE]), 0.4 * presence.rates[0, 0, label], 0.02)  # of all rows
+        own[_USURPED], own[_CHARGED_AT] = max(own[_USURPED] - allowance * (now - own[_CHARGED_AT]), 0.0) + 1, now
 
 
 @inline
@@ -82,6 +112,7 @@ def arrive(presence: PresenceArrays, label: int) -> None:
         presence.clock[RETURNS] += 1
         awake = True
     if awake:
+        own[_USURPED] = 0
         own[_RESTS_FROM] = own[_ARRIVALS + (seen + 1) % _SPAN] + max(100, 8 * np.exp(own[_PACE]))
     presence.labels[now % TRAIL] = label
     presence.clock[NOW] += 1

@@ -8,7 +8,16 @@ from everlearn.methods.ensemble import mixer
 from everlearn.methods.ensemble.features import FeatureArrays, featurize
 from everlearn.methods.ensemble.forest import GROUP, TRAIL, TREES, ForestArrays, descend, learn_row, shared_leaves, vote
 from everlearn.methods.ensemble.meaning import note_guess
-from everlearn.methods.ensemble.presence import LATE, NOW, PresenceArrays, arrive, count_resting, resting
+from everlearn.methods.ensemble.presence import (
+    LATE,
+    NOW,
+    PresenceArrays,
+    arrive,
+    count_resting,
+    note_mistaken,
+    resting,
+    rows_of,
+)
 from everlearn.methods.ensemble.ridge import score
 from everlearn.methods.ensemble.store import HELD, StoreArrays, keep
 from everlearn.methods.kernels.jit import inline, kernel
@@ -39,7 +48,7 @@ class Scratch(NamedTuple):
     row: np.ndarray
     leaves: np.ndarray  # with room behind them for a whole word
     values: np.ndarray  # the random features, then the squashed row
-    by_class: np.ndarray  # the evidence, the ridge's scores, two rows of work
+    by_class: np.ndarray  # the evidence, the ridge's scores, one row of work
 
 
 def flattened(arrays: tuple) -> tuple:
@@ -105,12 +114,54 @@ def _weigh(known: Knowledge, work: Scratch, row: np.ndarray) -> None:
 def predict_rows(knowledge: tuple, scratch: tuple, x: np.ndarray, out: np.ndarray) -> None:
     """Writes the probabilities."""
     known, work = _named(knowledge), Scratch(*scratch)
-    evidence = work.by_class[: len(mixer.EVIDENCE)]
+    evidence, spare = work.by_class[: len(mixer.EVIDENCE)], work.by_class[-1]
+    least = 0.002 if work.leaves.size else 0.1  # with no rows kept, nothing rehearses the resting classes
     for r in range(len(x)):
         _convert(x[r], known.factors, work.row)
         _weigh(known, work, work.row)
-        closeness = _weigh_time(known, work, np.int64(0))
-        mixer.conclude(known.mixer, known.presence, evidence, closeness, work.by_class[-2:], out[r])
+        closeness, probabilities, total = _weigh_time(known, work, np.int64(0)), out[r], 0.0
+        mixer.mix(known.mixer, mixer.weights_for(closeness), evidence, spare)
+        for c in range(spare.size):
+            total += spare[c]
+        for c in range(spare.size):
+            probabilities[c] = spare[c] / total
+        standing = mixer.standing(known.presence, closeness, least)
+        if standing > 1e-4:
+            mixer.mix(known.mixer, np.int64(mixer.TIMELESS), evidence, spare)
+            mixer.restore_resting(known.presence, spare, standing, probabilities)
+
+
+@inline
+def _practise(known: Knowledge, work: Scratch, hidden: int, label: int, importance: float) -> None:
+    """Train the timely weights on the row just weighed."""
+    which = mixer.weights_for(_weigh_time(known, work, np.int64(hidden)))
+    mixer.train(known.mixer, which, work.by_class[: len(mixer.EVIDENCE)], label, importance, work.by_class[-1])
+
+
+@inline
+def _rehearse(known: Knowledge, work: Scratch, store: StoreArrays, rng: np.ndarray) -> None:
+    """Train the mixer on a held-out row, so that it keeps trusting the evidence that remembers."""
+    held = 0
+    for count in store.tallies[HELD, KEPT]:
+        held += count
+    if held:
+        slot = store.bounds[HELD] + below(rng, held)
+        label, evidence = np.int64(store.labels[slot]), work.by_class[: len(mixer.EVIDENCE)]
+        _weigh(known, work, store.rows[slot])
+        # A class that never had many rows would mostly win false alarms.
+        importance = 0.7 * min(rows_of(known.presence, label) / 1_000, 1.0) if resting(known.presence, label) else 0.0
+        _practise(known, work, 0, label, importance)
+        mixer.train(known.mixer, np.int64(mixer.TIMELESS), evidence, label, 1.0, work.by_class[-1])
+
+
+@inline
+def _ridge_verdict(scores: np.ndarray, label: int) -> tuple[int, float]:
+    """The ridge's guess, and by how much the true class leads."""
+    rival = label
+    for c in range(scores.size):
+        rival = c if c != label and (rival == label or scores[c] > scores[rival]) else rival
+    margin = scores[label] - (0.0 if rival == label else max(scores[rival], 0.0))
+    return label if scores[label] >= scores[rival] else rival, margin
 
 
 @kernel
@@ -126,42 +177,20 @@ def learn_rows(
 ) -> None:
     """Learn what is learned at once. Writes the ridge's guess and margin for each row to `guesses`, by window slot."""
     known, work, store = _named(knowledge), Scratch(*scratch), StoreArrays(*stored)
-    presence, weights, spare = known.presence, known.mixer, work.by_class[-1]
-    evidence, scores = work.by_class[: len(mixer.EVIDENCE)], work.by_class[len(mixer.EVIDENCE)]
     for r in range(y.size):
-        now, label = presence.clock[NOW], y[r]
+        now, label = known.presence.clock[NOW], y[r]
         slot = now % store.bounds[0]
         _convert(x[r], known.factors, store.rows[slot])
         _weigh(known, work, store.rows[slot])
-        closeness = _weigh_time(known, work, np.int64(0))
-        mixer.train(weights, mixer.weights_for(closeness), evidence, label, 1.0, spare)
-        # Many users predict rows ahead of their labels, so the mixer also practises without the latest rows.
-        if now > LATE:
-            closeness = _weigh_time(known, work, now % LATE)
-            mixer.train(weights, mixer.weights_for(closeness), evidence, label, Q[0], spare)
-
-        rival = label
-        for c in range(scores.size):
-            rival = c if c != label and (rival == label or scores[c] > scores[rival]) else rival
-        guess = label if scores[label] >= scores[rival] else rival
-        guesses[slot, 0], guesses[slot, 1] = guess, scores[label] - (0 if rival == label else max(scores[rival], 0))
+        _practise(known, work, 0, label, 1.0)
+        if now > LATE:  # many users predict rows well ahead of their labels, so practise without the latest rows too
+            _practise(known, work, now % LATE, label, 1.0)
+        guess, margin = _ridge_verdict(work.by_class[len(mixer.EVIDENCE)], label)
+        guesses[slot, 0], guesses[slot, 1] = guess, margin
         note_guess(errors, guess, label, now)
+        note_mistaken(known.presence, guess, label)
         keep(store, slot, label, rng)
         learn_row(known.forest, store, work.leaves, now, rng)
-        arrive(presence, label)
-
-        if now % _REHEARSE_EVERY == 0 and count_resting(presence):
-            held = 0
-            for count in store.tallies[HELD, KEPT]:
-                held += count
-            if held:
-                slot = store.bounds[HELD] + below(rng, held)
-                label = np.int64(store.labels[slot])
-                _weigh(known, work, store.rows[slot])
-                closeness = _weigh_time(known, work, np.int64(0))
-                mixer.train(weights, np.int64(mixer.TIMELESS), evidence, label, 1.0, spare)
-                if resting(presence, label):
-                    mixer.train(weights, mixer.weights_for(closeness), evidence, label, Q[1], spare)
-
-
-Q = (1.0, 0.5)
+        arrive(known.presence, label)
+        if now % _REHEARSE_EVERY == 0 and count_resting(known.presence):
+            _rehearse(known, work, store, rng)

@@ -107,8 +107,8 @@ def _offer(store: StoreArrays, region: int, row: np.ndarray, label: int, rng: np
 
 
 @inline
-def keep(store: StoreArrays, slot: int, label: int, rng: np.ndarray) -> bool:
-    """Offer a window slot's row to the held sample or the memory. Returns whether it may be learned."""
+def keep(store: StoreArrays, slot: int, label: int, rng: np.ndarray) -> None:
+    """Offer a window slot's row to the held sample or the memory. If it is held, nothing else may learn it."""
     row, held = store.rows[slot], False
     if store.bounds[2] > store.bounds[0]:
         offered = store.tallies[MEMORY, OFFERED, label] + store.tallies[HELD, OFFERED, label]
@@ -116,4 +116,3 @@ def keep(store: StoreArrays, slot: int, label: int, rng: np.ndarray) -> bool:
         if not held:
             _offer(store, MEMORY, row, label, rng)
     store.labels[slot] = UNTAUGHT if held else label
-    return not held

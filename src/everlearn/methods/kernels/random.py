@@ -33,7 +33,7 @@ def bits(rng: np.ndarray) -> np.uint64:
 @inline
 def uniform(rng: np.ndarray) -> float:
     """A number in [0, 1)."""
-    return np.int64(bits(rng) >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return np.int64(bits(rng) >> np.uint64(11)) * 2.0**-53
 
 
 @inline

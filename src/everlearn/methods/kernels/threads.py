@@ -45,7 +45,8 @@ def in_parallel(task: Callable[[int], None], count: int) -> None:
     def work() -> None:
         for number in waiting:
             try:
-                outcomes.put(task(number))
+                task(number)
+                outcomes.put(None)
             except BaseException as error:
                 outcomes.put(error)
 

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DATA ?= ../shared/data/streams
+
+.PHONY: demo test test-all lint bench
+
+demo: .venv/.core .venv/.kernels
+	$(BIN)/everlearn demo
+
+test: .venv/.test .venv/.kernels
+	$(BIN)/pytest -m "not extras"
+
+test-all: .venv/.test-all .venv/.kernels
+	$(BIN)/pytest
+
+lint: .venv/.lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench .venv/.kernels
+	for name in mlp tril3 reading command_line growth; do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/python benchmarks/speed.py $(DATA)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/.test .venv/.test-all .venv/.lint .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@
+
+# Numba notices a change to a kernel's own file, but not to the files of the kernels that it calls.
+.venv/.kernels: $(shell find src/everlearn/methods -name '*.py') | $(BIN)/python
+	@find src -name '*.nb[ic]' -delete
+	@touch $@
