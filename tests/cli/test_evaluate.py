@@ -49,7 +49,7 @@ def test_many_files_share_periods_and_a_leak_is_named(cli):
     for number in range(60):
         Path(f"{number}.csv").write_text("x,tell,Label\n" + f"{number},p,a\n{number},q,b\n" * 3)
     result = cli(f"evaluate *.csv {QUICK} --json")
-    assert len(json.loads(result.out)["periods"]) == 30 and "'tell' alone gives the label away" in result.err
+    assert len(json.loads(result.out)["periods"]) == 30 and "given away by 'tell'" in result.err
 
 
 def test_control_characters_do_not_reach_the_terminal(cli):

@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 import everlearn
 import everlearn.evaluation.evaluate
 from everlearn import EverlearnError, Learner
-from everlearn.evaluation import baselines, reader, run
+from everlearn.evaluation import baselines, reader, run, spool
 from everlearn.evaluation.bootstrap import compare
 from everlearn.evaluation.tally import Tally
 
@@ -147,7 +147,7 @@ def test_chunking_and_container_make_no_difference(monkeypatch, tmp_path):
     frame.write_parquet(tmp_path / "all.parquet")
     monkeypatch.setattr(reader, "CHUNK_ROWS", 37)
     for data in frame, frame.to_pandas(), frame.to_arrow(), frame.to_dicts(), frame.lazy(), tmp_path / "all.parquet":
-        assert comparable(evaluate(data, **settings)) | {"leaks": []} == expected
+        assert comparable(evaluate(data, **settings)) == expected
     assert comparable(evaluate(frame.drop("y"), frame["y"], **settings)) == expected
 
 
@@ -159,6 +159,22 @@ def test_rows_are_ordered_by_time_which_is_no_feature():
     )
     ordered = evaluate(frame.sample(fraction=1, shuffle=True, seed=1), time="at", period="day")
     assert ordered.columns == ["kind", "u", "v"] and comparable(ordered) == comparable(evaluate(frame, period="day"))
+
+
+def test_ordering_tells_of_no_column_or_class_before_its_time(monkeypatch):
+    monkeypatch.setattr(spool, "CHUNK_ROWS", 70)
+    early = blobs(200).with_columns(at=pl.int_range(200))
+    late = blobs(200, "cd").with_columns(at=pl.int_range(200, 400), w=1.5)
+    for frames in [late, early], [early.reverse(), late]:
+        ordered = evaluate(frames, time="at", period=200)
+        assert comparable(ordered) == comparable(evaluate([early, late], period=200, kinds={"at": "ignored"}))
+
+
+def test_a_large_text_file_is_cut_into_ten_without_waiting_on_disk(monkeypatch, tmp_path):
+    monkeypatch.delattr(spool.Spool, "add")
+    blobs(30_000).write_csv(tmp_path / "long.csv")
+    result = evaluate(tmp_path / "long.csv", methods=GaussianNB(), step=1_000)
+    assert [period.rows for period in result.periods] == [3_000] * 10
 
 
 def test_estimators_and_learners_are_copied_and_scored():

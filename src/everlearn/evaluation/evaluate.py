@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -89,6 +90,7 @@ def evaluate(
     if ray is None:
         passes = [_one_pass(_Job(plan, entrants, True, progress))]
     else:
+        plan = replace(plan, files=[str(Path(file).absolute()) for file in files])  # a task runs in another folder
         jobs = [_Job(plan, {name: own}, with_baselines=name == order[0]) for name, own in entrants.items()]
         passes = list(run_tasks(_one_pass, jobs, ray))
     records = {name: record for _, own in passes for name, record in own.items()}

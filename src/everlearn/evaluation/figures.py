@@ -131,7 +131,7 @@ def _ranges(result: Evaluation) -> Iterator[Chart]:
         axes.fill_between(edges, low, high, step="post", facecolor=SHADE, edgecolor="#aaaaaa", lw=0.6)
         for number, (name, scores) in enumerate(result.methods.items()):
             if scores.scale_ranges is not None:
-                lines = axes.plot(edges[1:], scores.scale_ranges[:, :, column], ".-", color=_colour(number), lw=1.2)
+                lines = axes.plot(edges[1:], scores.scale_ranges[:, :, column], ".-", color=_colour(number), lw=1, ms=3)
                 handles[f"scale of {shown(name)}"] = lines[0]
         _value_axis(axes, ranges[:, :, column])
         axes.set_title(shown(result.columns[column], 32))

@@ -17,6 +17,7 @@ from everlearn.tables.containers import as_table, is_nameless, is_pandas
 from everlearn.tables.files.source import Block, Source, column_of
 from everlearn.tables.kinds import IGNORED
 from everlearn.tables.labels import distinct_labels
+from everlearn.tables.leaks import LeakWatch
 from everlearn.tables.names import find, listed, spelling_in, unique_names
 from everlearn.tables.table import Cells, distinct
 
@@ -110,7 +111,7 @@ class Reader:
         self.leaks = feed.leaks()
 
     def _frames(self) -> Iterator[Chunk]:
-        plan = self.plan
+        plan, watch = self.plan, LeakWatch({})
         for number, frame in enumerate(plan.frames):
             table = as_table(frame)
             names = unique_names(table.names)
@@ -133,6 +134,8 @@ class Reader:
                     self._note(str(bad._replace(row=int(rows[bad.row]))))
                 own = {name: _only_used(values, places[rows]) for name, (values, places) in cells.items()}
                 yield Chunk(replace(batch, bad_cells=()), number, rows, own)
+                watch.watch(batch.x, np.asarray(batch.y))
+        self.leaks = watch.leaks(self.model.schema)
 
 
 def _column(frame: Any, name: str) -> Any:

@@ -68,7 +68,7 @@ class Evaluation:
     periods: list[Period]
     scores: dict[str, Scores]
     comparisons: list[Comparison]
-    leaks: list[str]  # columns of files that alone give the label away
+    leaks: list[str]  # columns that alone give the label away
     notes: list[str]
     bin_rows: int = field(metadata=_FOR_FIGURES)
     categorical: np.ndarray = field(metadata=_FOR_FIGURES)

@@ -18,6 +18,7 @@ from everlearn.tables.names import listed
 from everlearn.tables.schema import Schema
 
 _ROWS_SHOWN = 1_200
+_FEW_HELD = 30
 
 
 @dataclass
@@ -132,6 +133,8 @@ def _notes(facts: Facts, records: dict[str, Record]) -> list[str]:
     notes = list(facts.notes)
     if lone := [name for name, (_, y) in zip(facts.names, facts.held, strict=True) if len(set(y)) == 1]:
         notes.append(f"AUROC leaves out the periods whose held-out rows are of one class: {listed(lone, 6)}.")
+    if 0 < (usual := int(np.median([len(y) for _, y in facts.held]))) < _FEW_HELD:
+        notes.append(f"With about {usual} held-out rows a period, chance adds to forgetting. Longer periods help.")
     for name in (name for name, record in records.items() if record.estimated):
         notes.append(f"Past {EXACT_ROWS:,} rows, {name} is estimated from one row in {THINNING}.")
     return notes

@@ -34,7 +34,7 @@ def headline(result: Evaluation) -> str:
 
 def warnings_and_notes(result: Evaluation) -> list[str]:
     """What a reader must know before trusting the figures."""
-    leak = f"Warning: {listed(result.leaks)} alone gives the label away. Unless known when predicting, --ignore it."
+    leak = f"Warning: the label is given away by {listed(result.leaks)}. Ignore what is unknown when predicting."
     return [leak, *result.notes] if result.leaks else result.notes
 
 
@@ -68,8 +68,9 @@ def _keeping_up(result: Evaluation) -> Section:
     for name, scores in result.scores.items():
         figures = [_percent(getattr(scores, figure)) for figure in _KEEPING_UP]
         rows.append([shown(name), *figures, f"{scores.seconds:.1f} s", _size(scores.bytes)])
+    step = min(result.step, max(period.rows for period in result.periods))
     late = f", with labels {result.delay:,} rows late" if result.delay else ""
-    caption = f"the last {result.compared_rows:,} rows, predicted {result.step:,} at a time before learning{late}."
+    caption = f"the last {result.compared_rows:,} rows, predicted {step:,} at a time before learning{late}."
     frozen = f"frozen is {shown(next(iter(result.scores)))} as it was after the first period."
     return Section("Keeping up", caption, rows, [frozen, *_reasons(result, {"accuracy": "accuracy"})])
 

@@ -28,8 +28,10 @@ class Tally:
         self, compared: bool, rows: np.ndarray, truth: np.ndarray, guesses: np.ndarray, weights: np.ndarray
     ) -> None:
         """Count the answers for the rows with these numbers."""
-        timeline, bins = self.timeline[int(compared)], rows // self.bin_rows
-        np.add.at(self.confusion[int(compared)], (truth, guesses), weights)
-        np.add.at(timeline[HITS], (bins, truth), weights * (truth == guesses))
-        np.add.at(timeline[TRUE], (bins, truth), weights)
-        np.add.at(timeline[PREDICTED], (bins, guesses), weights)
+        classes = self.confusion.shape[1]
+        timeline, bins = self.timeline[int(compared)].reshape(3, -1), rows // self.bin_rows * classes
+        # Flat views, as `add.at` is many times faster with one index.
+        np.add.at(self.confusion[int(compared)].reshape(-1), truth * classes + guesses, weights)
+        np.add.at(timeline[HITS], bins + truth, weights * (truth == guesses))
+        np.add.at(timeline[TRUE], bins + truth, weights)
+        np.add.at(timeline[PREDICTED], bins + guesses, weights)
