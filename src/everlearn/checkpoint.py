@@ -1,5 +1,6 @@
 """One model file: safetensors arrays, and versioned JSON in its header. Loading runs no code."""
 
+import errno
 import json
 import os
 import stat
@@ -20,12 +21,12 @@ VERSION = 1
 _KEY = "everlearn"
 
 
-def write(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
+def write(path: str | os.PathLike[str], state: dict[str, Any], scratch: Path | None = None) -> None:
     """Save nested dicts of arrays and JSON values. Equal states give equal bytes."""
     arrays: dict[str, np.ndarray] = {}
     values = json.dumps(_without_arrays(state, "", arrays), sort_keys=True, default=np.generic.item)
     header = f'{{"version": {VERSION}, "checksum": {_checksum(values, arrays)}, "state": {values}}}'
-    with replacing(Path(path), private=True) as temporary:
+    with replacing(Path(path), private=True, scratch=scratch) as temporary:
         temporary.write_bytes(safetensors.numpy.save(arrays, {_KEY: header}))
 
 
@@ -59,15 +60,21 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 @contextmanager
-def replacing(path: Path, private: bool = False) -> Iterator[Path]:
+def replacing(path: Path, private: bool = False, scratch: Path | None = None) -> Iterator[Path]:
     """A temporary file that takes the place of `path`, synced, only if all goes well.
 
-    An existing file keeps its permissions. A new `private` one is for its owner only.
+    An existing file keeps its permissions. A new `private` one is for its owner only. The temporary file is in
+    `scratch`, which must be on the same disk, or else beside `path`.
     """
     path = path.resolve()
     if not path.parent.is_dir():
         raise EverlearnError(f"Cannot write {path}: its folder does not exist.")
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
+    if path.is_dir():
+        raise EverlearnError(f"Cannot write {path}: it is a folder.")
+    with (
+        _writing(path),
+        tempfile.TemporaryDirectory(prefix=f".{path.name[:64]}.", dir=scratch or path.parent) as folder,
+    ):
         temporary = Path(folder, path.name)
         temporary.touch(0o600 if private else 0o666)
         yield temporary
@@ -77,6 +84,18 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
         temporary.replace(path)
     if os.name == "posix":
         _sync(path.parent, os.O_RDONLY)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    """Name the file that was meant, rather than a temporary one or none."""
+    try:
+        yield
+    except OSError as error:
+        ours = path.name[:64] in str(error.filename) and error.errno in (errno.EACCES, errno.EROFS)
+        if not ours and error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise EverlearnError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from None
 
 
 def _sync(path: Path, mode: int) -> None:

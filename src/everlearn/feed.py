@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -31,6 +31,20 @@ class Lesson(NamedTuple):
     labelled: np.ndarray  # for each row of the file, whether it is one of them
 
 
+class LateLabels(NamedTuple):
+    """Labels that come from outside a file, for some of its rows."""
+
+    rows: np.ndarray  # ascending
+    cells: np.ndarray
+    as_text: bool  # from a format in which numbers are text too
+
+    def between(self, start: int, stop: int) -> list[Any]:
+        """A cell for each of these rows, None where there is no label."""
+        cells, own = np.full(stop - start, None), slice(*self.rows.searchsorted([start, stop]))
+        cells[self.rows[own] - start] = self.cells[own]
+        return cells.tolist()
+
+
 class Feed:
     """Reads files for one model. What it learns about them is kept in the model's section `files`."""
 
@@ -49,19 +63,34 @@ class Feed:
         layouts = [columns, [name for name in columns if not find(name, [self.model.target or ""])]] if columns else []
         return Source(path, replace(self.options, expected=list(kinds), as_text=[*as_text, *keep], layouts=layouts))
 
-    def lessons(self, source: Source, must_have: Sequence[str] = ()) -> Iterator[Lesson]:
-        """A file's rows with their labels. Each lesson must be learned before the next is asked for."""
+    def lessons(
+        self,
+        source: Source,
+        must_have: Sequence[str] = (),
+        skip: Callable[[int, int], np.ndarray] | None = None,
+        late: LateLabels | None = None,
+    ) -> Iterator[Lesson]:
+        """A file's rows with their labels. Each lesson must be learned before the next is asked for.
+
+        `skip` tells, for the rows from one number up to another, which to pass over as if they had no label.
+        `late` labels take the place of the target column.
+        """
         target, labels = self.model.target or "", FileLabels(self.model.schema.classes)
         with naming(source):
             leading, blocks = with_leading(source)
-            self._require(source, leading, [target, *must_have])
-            as_text = source.typeless and isinstance(leading, pl.DataFrame)
-            labels.survey(column_of(leading[:LEADING_ROWS], target), as_text)
+            require_columns(source, leading, must_have if late else [target, *must_have])
+            as_text = late.as_text if late else source.typeless and isinstance(leading, pl.DataFrame)
+            first = late.cells[:LEADING_ROWS].tolist() if late else column_of(leading[:LEADING_ROWS], target)
+            labels.survey(first, as_text)
             self._check_for_learning(source, leading)
             self._settle_kinds(source, leading)
             report = FileReport(source)
-            for block in in_steps(blocks, STEP):
-                given = labels.read(column_of(block, target), as_text)
+            live = source.is_pipe and source.keep_waiting  # saved while it is silent, so no row may be held back
+            for block in in_steps(blocks, 1 if live else STEP):
+                rows = report.rows, report.rows + len(block)
+                given = labels.read(late.between(*rows) if late else column_of(block, target), as_text)
+                if skip:
+                    given[skip(*rows)] = None
                 batch = report.add(block, self._encode(source, block, given))
                 yield Lesson(batch, given != np.array(None))
                 self._remember(block, batch)
@@ -74,7 +103,7 @@ class Feed:
         with naming(source):
             leading, blocks = with_leading(source)
             sparse = isinstance(leading, list)  # a known field may be left out of all the leading records
-            self._require(source, leading, [n for n in keep if not (sparse and find(n, self.model.schema.columns))])
+            require_columns(source, leading, [n for n in keep if not (sparse and find(n, self.model.schema.columns))])
             self._check_for_predicting(source, leading, keep, insist)
             report = FileReport(source)
             for block in blocks:
@@ -87,11 +116,6 @@ class Feed:
 
     def _encode(self, source: Source, block: Block, labels: np.ndarray | None) -> Batch:
         return self.model.encode(replace(as_table(block), typeless=source.typeless), labels)
-
-    def _require(self, source: Source, leading: Block, wanted: Sequence[str]) -> None:
-        names = names_of(leading)
-        if unknown := [name for name in wanted if spelling_in(names, name) is None]:
-            raise source.error(f"there is no column {listed(unknown)}. The columns are {listed(names, 200)}.")
 
     def _settle_kinds(self, source: Source, leading: Block) -> None:
         guesses = guess_kinds(leading[:LEADING_ROWS]) | source.kinds
@@ -150,3 +174,10 @@ class Feed:
                 optional.update(change.column for change in batch.changes if change.what == "feature")
             self._saved["optional"] = sorted(optional.union(self._saved.get("optional", ())))
         self.model.sections["files"] = self._saved | {"leaks": self._watch.state()}
+
+
+def require_columns(source: Source, leading: Block, wanted: Sequence[str]) -> None:
+    """Refuse a file that lacks one of these columns."""
+    names = names_of(leading)
+    if unknown := [name for name in wanted if spelling_in(names, name) is None]:
+        raise source.error(f"there is no column {listed(unknown)}. The columns are {listed(names, 200)}.")

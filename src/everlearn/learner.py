@@ -122,9 +122,23 @@ class Learner(ClassifierMixin, BaseEstimator):
         """The rows or prototypes kept for rehearsal, in the user's columns, categories and labels."""
         return self._fitted().prototypes()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file from which `everlearn.load` resumes exactly."""
-        self._model().save(path)
+    def novelty(self, X: Any) -> np.ndarray:
+        """For each row, from 0 to 1, how unlike anything learned it is: 0.99 is stranger than 99% of known rows."""
+        model = self._fitted()
+        return model.novelty(model.encode(X).warn())
+
+    def explain(self, X: Any) -> np.ndarray:
+        """For each row the names of the three columns that most drove its prediction, strongest first."""
+        model = self._fitted()
+        batch, names = model.encode(X).warn(), np.array([column.name for column in model.schema.features], object)
+        return names[model.reasons(batch, model.probabilities(batch))]
+
+    def save(self, path: str | os.PathLike[str], rows: bool = True) -> None:
+        """Write one file from which `everlearn.load` resumes exactly.
+
+        With `rows=False` it is a copy for sharing, which predicts the same, holds no stored row and cannot learn.
+        """
+        self._model().save(path, rows)
 
     @property
     def classes_(self) -> np.ndarray:

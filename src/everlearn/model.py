@@ -1,5 +1,6 @@
 """A schema joined to a method: what the estimator and the command line both drive."""
 
+import copy
 import os
 from collections.abc import Callable, Mapping
 from itertools import groupby
@@ -15,13 +16,16 @@ from everlearn.errors import EverlearnError
 from everlearn.methods import presets
 from everlearn.methods.base import Layout, Method
 from everlearn.methods.part import State
-from everlearn.operation.novelty import Novelty
+from everlearn.signals import alerts
+from everlearn.signals.novelty import Novelty
+from everlearn.signals.reasons import Reasons
 from everlearn.tables.batch import Batch
 from everlearn.tables.containers import as_table, from_records, is_nameless
 from everlearn.tables.decode import decode
 from everlearn.tables.encode import encode, plan_for
 from everlearn.tables.kinds import FEATURES, TARGET, checked_kinds
 from everlearn.tables.labels import Label, label_array, plain_label
+from everlearn.tables.leaks import LeakWatch
 from everlearn.tables.names import find, listed, quoted
 from everlearn.tables.one_row import encode_known
 from everlearn.tables.schema import Change, Schema
@@ -61,6 +65,7 @@ class Model:
         self.class_counts: list[int] = []  # rows learned, by class number
         self.unlabelled = 0
         self.sections: dict[str, State] = {}  # saved with the model for the code that is built on it
+        self.shared = False  # a copy without rows, which predicts but cannot learn
         self._views: dict[str, tuple[int, Any]] = {}
         self.method.start(self.seed, self.max_rows)
         self._sort_classes()
@@ -82,6 +87,7 @@ class Model:
 
     def learn(self, batch: Batch) -> None:
         """Learn a batch in order, telling the method of each new column and class just before its row."""
+        self.require_rows()
         if batch.y is None or batch.revision != self.schema.revision:
             raise EverlearnError("A batch needs labels, and must be learned before rows that were encoded after it.")
         start = 0
@@ -112,14 +118,30 @@ class Model:
 
     def novelty(self, batch: Batch) -> np.ndarray:
         """For each row, from 0 to 1, how unlike anything learned it is. Refused if the model keeps no rows."""
-        novelty = self._view("novelty", lambda: Novelty(self.method, np.array(self.schema.categorical(), np.bool_)))
+        novelty = self._view("novelty", lambda: Novelty(self.method, self.schema.categorical()))
         return novelty.scores(batch.as_known(self.schema))
+
+    def reasons(self, batch: Batch, probabilities: np.ndarray) -> np.ndarray:
+        """For each row, the places in `schema.features` of the three columns that most drove its answer."""
+        widths = [len(column.feature_names) for column in self.schema.features]
+        reasons = self._view("reasons", lambda: Reasons(self.method, self.schema.categorical(), widths))
+        places = self.decide(probabilities)
+        own = probabilities[np.arange(len(places)), places]
+        return reasons.columns(batch.as_known(self.schema), self.class_order[places], own)
+
+    def alerts(self, probabilities: np.ndarray, normal: Label, false_alarms: float) -> np.ndarray:
+        """For each row, whether it looks less `normal` than all but a share `false_alarms` of the latest such rows."""
+        if normal not in self.classes:
+            raise EverlearnError(f"No class is called {quoted(normal)}. They are {listed(self.classes)}.")
+        scores, number = self.sections.get(alerts.SECTION, {}), self.schema.class_numbers[normal]
+        threshold = alerts.alert_threshold(scores, number, quoted(normal), false_alarms)
+        return alerts.suspicion(probabilities[:, self.classes.index(normal)]) > threshold
 
     def learn_one(self, row: Mapping[Any, Any], label: Any) -> None:
         """Learn one dict."""
         number = self.schema.class_numbers.get(label) if isinstance(label, Label) else None
         x = encode_known(self.schema, row, learning=True) if number is not None and type(row) is dict else None
-        if x is None or number is None:
+        if x is None or number is None or self.shared:
             self.learn(encode(self.schema, from_records([row]), [plain_label(label)]).warn())
         else:
             self.method.learn(x, np.array([number], np.int64))
@@ -134,7 +156,7 @@ class Model:
 
     def flush(self) -> None:
         """End the method's current step or experience early."""
-        if self.classes:
+        if self.classes and not self.shared:
             self.method.flush()
             self._views.clear()
 
@@ -186,12 +208,31 @@ class Model:
             "counts": {"classes": list(self.class_counts), "unlabelled": self.unlabelled},
             "method": self.method.state(),
             "sections": self.sections,
+            "shared": self.shared,
         }
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], rows: bool = True) -> None:
         """Write the model file, replacing an old one only once the new one is whole."""
         check_threshold(self.threshold)
-        checkpoint.write(path, self.state())
+        checkpoint.write(path, (self if rows else self.without_rows()).state())
+
+    def without_rows(self) -> "Model":
+        """A copy that predicts the same, but holds no stored row and no record of files, and cannot learn."""
+        twin = copy.deepcopy(self)
+        twin.method.shed_rows()
+        twin.shared, sections = True, twin.sections
+        twin.sections = {name: sections[name] for name in (alerts.SECTION, "files") if name in sections}
+        if files := sections.get("files"):
+            files["leaks"] = LeakWatch(files.get("leaks", {})).state(only_leaks_of=twin.schema)
+        return twin
+
+    def require_rows(self) -> None:
+        """Refuse to go on learning without them."""
+        if self.shared:
+            raise EverlearnError(
+                "This model is a copy without rows, made for sharing. It cannot learn, as it has nothing to rehearse "
+                "and would forget. Teach the original, and share it again."
+            )
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], method: Method | None = None) -> "Model":
@@ -211,7 +252,7 @@ class Model:
         model.schema.restore(state["schema"])
         model.class_counts, model.unlabelled = list(state["counts"]["classes"]), state["counts"]["unlabelled"]
         model.method.restore(state["method"])
-        model.sections = dict(state["sections"])
+        model.sections, model.shared = dict(state["sections"]), state.get("shared", False)
         model._sort_classes()
         return model
 

@@ -8,6 +8,8 @@ from recording import frozen, state_of
 
 from everlearn import load
 from everlearn.cli import learn
+from everlearn.operation import accuracy
+from everlearn.operation.update import Plan
 from everlearn.tables.files.source import ReadOptions
 
 pytestmark = pytest.mark.usefixtures("recorder")
@@ -19,25 +21,25 @@ def test_the_target_may_stand_anywhere(cli):
     for number, order in enumerate([("verdict", "a", "b"), ("a", "verdict", "b"), ("b", "a", "verdict")]):
         TABLE.select(order).write_csv("f.csv")
         cli(f"learn f.csv --target verdict --model m{number}")
-    assert Path("m0").read_bytes() == Path("m1").read_bytes() == Path("m2").read_bytes()
+    assert state_of(load("m0")) == state_of(load("m1")) == state_of(load("m2"))
     assert load("m0").model_.schema.feature_names() == ("a", "b")
 
 
-def test_csv_parquet_and_standard_input_give_the_same_file(cli):
+def test_csv_parquet_and_standard_input_give_the_same_model(cli):
     TABLE.write_csv("f.csv")
     TABLE.write_parquet("f.parquet")
     cli("learn f.csv -t verdict -m csv")
     cli("learn f.parquet -t verdict -m parquet")
     cli("learn - -t verdict -m piped", stdin=Path("f.parquet").read_bytes())
-    assert Path("csv").read_bytes() == Path("parquet").read_bytes() == Path("piped").read_bytes()
+    assert state_of(load("csv")) == state_of(load("parquet")) == state_of(load("piped"))
 
 
 def test_an_ignored_column_changes_nothing_and_stays_ignored(cli):
     TABLE.write_csv("plain.csv")
     TABLE.with_columns(Ticket=pl.col("a") * 7).write_csv("more.csv")
-    cli("learn plain.csv plain.csv -t verdict -m plain")
+    cli("learn plain.csv plain.csv -t verdict -m plain --again")
     cli("learn more.csv -t verdict -m m --ignore ticket")
-    cli("learn more.csv -m m")
+    cli("learn more.csv -m m --again")
     assert frozen(load("m").model_.method.state()) == frozen(load("plain").model_.method.state())
 
 
@@ -103,18 +105,18 @@ def test_spellings_of_a_label_are_one_class_across_runs(cli):
 def test_names_for_a_file_without_a_header_are_stored(cli):
     TABLE.write_csv("f.csv", include_header=False)
     cli("learn f.csv -t verdict -m m --columns a,b,verdict")
-    assert "6 rows in all" in cli("learn f.csv -m m").out
+    assert "6 rows in all" in cli("learn f.csv -m m --again").out
     assert cli("predict - -m m", stdin=b"2,0.1\n1,0.5\n").out == "prediction\nbad\nok\n"
 
 
 def test_the_read_block_changes_neither_model_nor_accuracy(cli, capsys, monkeypatch):
-    monkeypatch.setattr(learn, "_ALL_SCORED", 1_000)
+    monkeypatch.setattr(accuracy, "_ALL_SCORED", 1_000)
     rng = np.random.default_rng(0)
     labels = rng.choice(["u", "v", ""], 3_050)
     pl.DataFrame({"x": rng.random(3_050), "c": rng.choice(list("pqr"), 3_050), "y": labels}).write_csv("f.csv")
     lines = []
     for size in (777, 1 << 20):
-        learn.run(["f.csv"], Path(f"m{size}"), learn.Settings("y"), ReadOptions(block_bytes=size))
+        learn.run(Plan(["f.csv"], ReadOptions(block_bytes=size)), Path(f"m{size}"), learn.Settings("y"))
         lines += [line for line in capsys.readouterr().out.splitlines() if line.startswith("Accuracy")]
     assert lines[0] == lines[1]
     assert 40 < float(lines[0].split()[1].rstrip("%")) < 60  # the nearest row would score 100% once it was learned

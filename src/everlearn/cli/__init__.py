@@ -15,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, prog_name="everlearn")
     except EverlearnError as error:
         note(f"Error: {error}")
-        sys.exit(1)
+        sys.exit(getattr(error, "exit_code", 1))
     except OSError as error:
         note(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
         sys.exit(1)

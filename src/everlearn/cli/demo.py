@@ -7,9 +7,11 @@ from pathlib import Path
 import polars as pl
 
 from everlearn.cli import learn, predict
+from everlearn.cli.answers import Request
 from everlearn.cli.synthetic import flows
 from everlearn.cli.terminal import show
 from everlearn.errors import EverlearnError
+from everlearn.operation.update import Plan
 from everlearn.tables.files.source import ReadOptions
 
 _ATTACKS = {"monday": "PortScan", "tuesday": "DoS", "wednesday": "BruteForce"}
@@ -28,10 +30,10 @@ def run(folder: Path | None, method: str | None) -> None:
             flows(number, [attack]).write_csv(f"{day}.csv")
             first = " --target Label" + (f" --method {method}" if method else "")
             show(f"\n$ everlearn learn {day}.csv --model {_MODEL}{'' if number else first}")
-            learn.run([f"{day}.csv"], _MODEL, learn.Settings("Label", method), ReadOptions())
+            learn.run(Plan([f"{day}.csv"]), _MODEL, learn.Settings("Label", method))
         flows(len(_ATTACKS), list(_ATTACKS.values())).write_csv("thursday.csv")
         show(f"\n$ everlearn predict thursday.csv --model {_MODEL} --keep Label --output scores.csv")
-        predict.run(["thursday.csv"], _MODEL, predict.Request(["Label"], output=Path("scores.csv")), ReadOptions())
+        predict.run(["thursday.csv"], _MODEL, Request(["Label"], output=Path("scores.csv")), ReadOptions())
         right = (pl.col("Label") == pl.col("prediction")).mean()
         recalls = pl.read_csv("scores.csv").group_by("Label").agg(right.alias("recall"), pl.len())
     taught = {"BENIGN": "every day"} | {attack: f"on {day.title()} only" for day, attack in _ATTACKS.items()}

@@ -10,9 +10,15 @@ from everlearn.cli.terminal import note, show
 from everlearn.errors import EverlearnError
 from everlearn.feed import Feed
 from everlearn.model import Model
+from everlearn.operation.guard import FEWEST_ROWS, Guard
+from everlearn.operation.history import History
+from everlearn.operation.ledger import Ledger
 from everlearn.tables.files.source import ReadOptions
 from everlearn.tables.files.write import write_frames
 from everlearn.tables.kinds import FEATURES, TARGET
+
+_SHOWN = "when", "file", "learned", "labels", "sha256"
+_LATEST = 20
 
 
 def run(path: Path, as_json: bool, prototypes: bool) -> None:
@@ -23,7 +29,7 @@ def run(path: Path, as_json: bool, prototypes: bool) -> None:
     if prototypes:
         write_frames([model.prototypes()], sys.stdout.buffer, "csv")
         return
-    facts = _facts(model) | {"bytes": path.stat().st_size}
+    facts = _facts(model) | {"bytes": path.stat().st_size, "undo_steps": len(History(path).states(model))}
     show(json.dumps(facts, indent=2) if as_json else "\n".join(_lines(facts)))
 
 
@@ -33,13 +39,21 @@ def _facts(model: Model) -> dict[str, Any]:
         for name, c in sorted(model.schema.columns.items())
         if c.kind != TARGET
     ]
+    recalls = Guard(model).before
     return {
         "target": model.target,
         "method": model.preset or type(model.method).__name__,
         "rows": model.rows,
         "unlabelled": model.unlabelled,
         "kept_rows": int(model.method.kept_rows()),
+        "shared": model.shared,
         "classes": [{"label": label, "rows": rows} for label, rows in class_rows(model)],
+        "recall": [
+            {"label": label, "recall": own.share} | own._asdict()
+            for label in model.classes
+            if (own := recalls.get(label))
+        ],
+        "history": [{name: entry[name] for name in _SHOWN} for entry in Ledger(model.sections).entries],
         "columns": columns,
         "leaks": Feed(model, ReadOptions(), note).leaks(),
         "settings": model.settings(),
@@ -55,8 +69,14 @@ def _lines(facts: dict[str, Any]) -> list[str]:
         ("Learned", f"{counted(facts['rows'], 'row')}; {facts['unlabelled']:,} unlabelled skipped"),
         ("Holds", f"{counted(facts['kept_rows'], 'training row')}{limit}, in a file of {facts['bytes'] / 1e6:.1f} MB"),
         *([("Threshold", settings["threshold"])] if settings["threshold"] is not None else []),
+        ("Shared", "a copy without rows, which cannot learn")
+        if facts["shared"]
+        else ("Undo", counted(facts["undo_steps"], "earlier state")),
     ]
-    classes = [(entry["label"], counted(entry["rows"], "row")) for entry in facts["classes"]]
+    recalls = {entry["label"]: _recall(entry) for entry in facts["recall"]}
+    classes = [(e["label"], counted(e["rows"], "row") + recalls.get(e["label"], "")) for e in facts["classes"]]
+    history = [(entry["when"], _lesson(entry)) for entry in facts["history"][-_LATEST:]]
+    more = f"; the last {_LATEST}, and --json has all" if len(facts["history"]) > _LATEST else ""
     columns = [(entry["name"], _decision(entry)) for entry in facts["columns"]]
     return [
         *_aligned(general, ""),
@@ -65,7 +85,18 @@ def _lines(facts: dict[str, Any]) -> list[str]:
         f"\nColumns ({len(columns)})",
         *_aligned(columns, "  "),
         *leak_lines(facts["leaks"]),
+        *([f"\nHistory ({len(facts['history'])}{more})", *_aligned(history, "  ")] if history else []),
     ]
+
+
+def _recall(entry: dict[str, Any]) -> str:
+    few = ", too few to guard" if entry["rows"] < FEWEST_ROWS else ""
+    return f"; recall {entry['recall']:.0%} ({entry['right']} of {entry['rows']} held out{few})"
+
+
+def _lesson(entry: dict[str, Any]) -> str:
+    labels = f", labelled by {entry['labels']!r}" if entry["labels"] else ""
+    return f"{counted(entry['learned'], 'row')} of {entry['file']!r}{labels}"
 
 
 def _decision(column: dict[str, Any]) -> str:

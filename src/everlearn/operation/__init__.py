@@ -1,1 +1,1 @@
-"""Running a model unattended: learning safely every night, and answers that one can act on."""
+"""Learning unattended: taking turns, no double learning, a forgetting guard, resuming and undo."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -18,15 +18,14 @@ def turn(path: Path, note: Callable[[str], None] = lambda text: None) -> Iterato
         raise EverlearnError(f"Cannot write {path}: its folder does not exist, or is read-only.")
     with ExitStack() as stack:
         try:
-            stack.enter_context(_lock(path, "lock").acquire(blocking=False))
+            stack.enter_context(_held(path, "lock", blocking=False))
         except Timeout:
             note(f"Waiting for another run on {path} to finish.")
-            stack.enter_context(_lock(path, "lock"))
+            stack.enter_context(_held(path, "lock"))
         try:
-            served = _lock(path, "serving")
-            if Path(served.lock_file).exists():
-                served.acquire(blocking=False)
-                served.release()
+            if Path(_lock(path, "serving").lock_file).exists():
+                with _held(path, "serving", blocking=False):
+                    pass
         except Timeout:
             raise EverlearnError(
                 f"{path} is being served, and its server saves to it. Send the rows to the server, or stop it first."
@@ -39,8 +38,18 @@ def serving(path: str | os.PathLike[str], note: Callable[[str], None] = lambda t
     """Wait for a run in progress, then make `learn`, `undo` and other servers refuse the model. Load it inside."""
     with ExitStack() as stack:
         with turn(Path(path), note):
-            stack.enter_context(_lock(Path(path), "serving"))
+            stack.enter_context(_held(Path(path), "serving"))
         yield
+
+
+@contextmanager
+def _held(path: Path, ending: str, blocking: bool = True) -> Iterator[None]:
+    with _lock(path, ending).acquire(blocking=blocking) as lock:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # filelock notices that a file it waited for is gone, and makes a new one
+                Path(lock.lock_file).unlink()
 
 
 def _lock(path: Path, ending: str) -> FileLock:

@@ -12,7 +12,7 @@ from everlearn.errors import EverlearnError
 from everlearn.tables.limits import MAX_COLUMNS
 from everlearn.tables.names import quoted
 from everlearn.tables.records import NESTED, flatten
-from everlearn.tables.table import Table
+from everlearn.tables.table import Table, nameless_column
 
 _PLAIN_NUMBERS = {int, float, type(None), np.float64, np.float32, np.int64, np.int32}
 _WIDE_NUMBERS = (pl.UInt64, pl.Int128, pl.UInt128, pl.Decimal)  # Polars has no common NumPy type for these
@@ -130,17 +130,17 @@ def _from_polars(frame: pl.DataFrame) -> Table:
     if nested:
         return from_records(frame.to_dicts())
     if casts:
-        frame = frame.cast(casts)
+        frame = frame.with_columns(pl.nth(casts).cast(pl.Float64))
     numbers = frame[numeric].to_numpy(order="c") if numeric else np.empty((frame.height, 0))
-    return Table(names, numbers.astype(np.float64, copy=False), [frame.get_column(name) for name in rest])
+    return Table(names, numbers.astype(np.float64, copy=False), [nameless_column(frame, name) for name in rest])
 
 
 @lru_cache(maxsize=64)
 def _polars_plan(
     names: tuple[str, ...], types: tuple[Any, ...]
-) -> tuple[tuple[str, ...], list[str], list[str], dict[Any, Any], bool]:
+) -> tuple[tuple[str, ...], list[str], list[str], list[int], bool]:
     columns = list(zip(names, types, strict=True))
     numeric = [name for name, kind in columns if kind.is_numeric()]
     rest = [name for name, kind in columns if not kind.is_numeric()]
-    casts = {name: pl.Float64 for name, kind in columns if issubclass(kind, _WIDE_NUMBERS)}
+    casts = [place for place, kind in enumerate(types) if issubclass(kind, _WIDE_NUMBERS)]
     return (*numeric, *rest), numeric, rest, casts, any(kind.is_nested() for kind in types)

@@ -56,11 +56,16 @@ class LeakWatch:
             )
         )
 
-    def state(self) -> dict[str, Any]:
-        """JSON values."""
+    def state(self, only_leaks_of: Schema | None = None) -> dict[str, Any]:
+        """JSON values. Tallies hold cells of rows, so a model that is shared keeps only those behind its warnings."""
+        kept = self.tallies
+        if schema := only_leaks_of:
+            leaks = self.leaks(schema)
+            owners = [column.name for column in schema.features for _ in column.feature_names]
+            kept = [tally if name in leaks else None for name, tally in zip(owners, kept, strict=False)]
         tallies = [
             None if tally is None else [[None if v == _MISSING else v, c, n] for (v, c), n in sorted(tally.items())]
-            for tally in self.tallies
+            for tally in kept
         ]
         return {"seen": [self.seen[number] for number in range(max(self.seen, default=-1) + 1)], "tallies": tallies}
 

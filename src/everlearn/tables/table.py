@@ -33,6 +33,24 @@ class Table:
         return replace(self, numbers=self.numbers[rows], others=others)
 
 
+def nameless_column(frame: pl.DataFrame, name: str) -> pl.Series:
+    """One column. Polars' own methods read a name such as `^a$` or `*` as a pattern, so it must not keep that."""
+    column = frame.get_column(name)
+    return column.alias("") if name.startswith(("^", "*")) else column
+
+
+def numbered(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with its columns named by position, which Polars cannot take for patterns."""
+    return renamed(frame, list(map(str, range(frame.width))))
+
+
+def renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """The frame under other names, taken literally."""
+    frame = frame.clone()
+    frame.columns = names
+    return frame
+
+
 def as_list(cells: Cells) -> list[Any]:
     """The cells as Python values."""
     return cells if isinstance(cells, list) else cells.to_list() if isinstance(cells, pl.Series) else cells.tolist()

@@ -12,6 +12,7 @@ from everlearn.cli.commands.shared import (
     Files,
     ModelFile,
     OutputFormat,
+    Ray,
     Sheet,
     app,
     read_options,
@@ -31,6 +32,14 @@ def learn(
     ] = None,
     max_rows: Annotated[int | None, Option(metavar="N", help="The most rows that the model keeps.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="The random seed (default 0).")] = None,
+    labels: Annotated[str | None, Option(metavar="FILE", help="Take the labels from this file of verdicts.")] = None,
+    on: Annotated[list[str] | None, Option(metavar="KEY", help="The column that joins --labels. Repeatable.")] = None,
+    again: Annotated[bool, Option("--again", help="Learn files even if they were learned before.")] = False,
+    accept_forgetting: Annotated[bool, Option("--accept-forgetting", help="Save even if a class collapses.")] = False,
+    keep_undo: Annotated[int | None, Option(metavar="N", min=0, help="Earlier states to keep (at first 3).")] = None,
+    save_every: Annotated[
+        float, Option(metavar="SECONDS", min=0, help="How often a pipe is committed, or a long run's progress kept.")
+    ] = 60,
     columns: Columns = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
@@ -38,12 +47,15 @@ def learn(
 ) -> None:
     """Create a model, or continue one, from labelled files.
 
-    The target and settings are saved, so later calls need only files and --model.
+    The target and settings are saved, so later calls need only files and --model. Runs on one model take turns, what
+    was learned before is skipped, and an update that erases a class is refused with exit status 3.
     """
     from everlearn.cli.learn import Settings, run
+    from everlearn.operation.update import Plan
 
     settings = Settings(target, method, max_rows, seed, ignore or [], kind or [])
-    run(files, model, settings, read_options(columns, encoding, decimal, sheet))
+    options = read_options(columns, encoding, decimal, sheet)
+    run(Plan(files, options, (), labels, on or (), again, accept_forgetting, keep_undo, save_every), model, settings)
 
 
 @app.command()
@@ -58,16 +70,32 @@ def predict(
         Option(metavar="LABEL=P", help="Predict LABEL exactly when its probability exceeds P. Repeatable."),
     ] = None,
     allow_missing: Annotated[bool, Option("--allow-missing", help="Accept files that lack important columns.")] = False,
+    probabilities: Annotated[bool, Option("--probabilities", help="Add each class's probability.")] = False,
+    novelty: Annotated[bool, Option("--novelty", help="Add how unlike anything learned a row is, 0 to 1.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Add the three columns that most drove the answer.")] = False,
+    normal: Annotated[str | None, Option(metavar="LABEL", help="Add an alert flag for rows unlike this class.")] = None,
+    false_alarms: Annotated[
+        float | None, Option(metavar="RATE", help="The share of --normal rows that may raise an alert, as in 0.001.")
+    ] = None,
+    ray: Ray = None,
     columns: Columns = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     sheet: Sheet = None,
 ) -> None:
     """Write one prediction for each row, in order."""
-    from everlearn.cli.predict import Request, run
+    from everlearn.cli.answers import Request
+    from everlearn.cli.predict import run
 
-    request = Request(keep or [], threshold or [], allow_missing, output, form)
-    run(files, model, request, read_options(columns, encoding, decimal, sheet))
+    extras = probabilities, novelty, explain, normal, false_alarms
+    request = Request(keep or [], threshold or [], allow_missing, output, form, *extras)
+    options = read_options(columns, encoding, decimal, sheet)
+    if ray:
+        from everlearn.cli import predict_on_ray
+
+        predict_on_ray.run(files, model, request, options, ray)
+    else:
+        run(files, model, request, options)
 
 
 @app.command()
@@ -76,10 +104,29 @@ def inspect(
     as_json: Annotated[bool, Option("--json", help="Write JSON.")] = False,
     prototypes: Annotated[bool, Option("--prototypes", help="Write the rows kept for rehearsal, as CSV.")] = False,
 ) -> None:
-    """Show a model's settings, classes and columns."""
+    """Show a model's settings, classes with their recall, columns, and what it learned when."""
     from everlearn.cli.inspect import run
 
     run(model, as_json, prototypes)
+
+
+@app.command()
+def undo(model: Annotated[Path, Argument(help="The model file.")]) -> None:
+    """Return a model to its state before the last learn."""
+    from everlearn.cli.undo import run
+
+    run(model)
+
+
+@app.command()
+def share(
+    model: Annotated[Path, Argument(help="The model file.")],
+    copy: Annotated[Path, Argument(help="The file to write.")],
+) -> None:
+    """Write a copy that predicts the same, holds no stored row, and cannot learn."""
+    from everlearn.cli.share import run
+
+    run(model, copy)
 
 
 @app.command()

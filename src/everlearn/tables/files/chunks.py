@@ -25,9 +25,17 @@ def raw_chunks(source: Source) -> Iterator[bytes]:
         if source.path != "-" and (total := Path(source.path).stat().st_size):
             source.progress = lambda: done / total
         source.is_pipe = not file.seekable()
-        while chunk := _arrived(file, size) if source.is_pipe else file.read(size):
+        while chunk := _arrived(source, file, size) if source.is_pipe else file.read(size):
             done += len(chunk)
             yield chunk
+
+
+def limited(chunks: Iterator[bytes], limit: int) -> Iterator[bytes]:
+    """The first `limit` bytes."""
+    for chunk in chunks:
+        yield chunk[:limit]
+        if (limit := limit - len(chunk)) <= 0:
+            return
 
 
 def peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
@@ -64,13 +72,23 @@ def unpacked(source: Source, magic: bytes, chunks: Iterator[bytes]) -> Iterator[
                 packed = unpacker.unused_data if unpacker.eof else getattr(unpacker, "unconsumed_tail", b"")
     except (zlib.error, zstd.ZstdError) as error:
         raise source.error(f"the compressed data is damaged ({error}).") from None
-    if not unpacker.eof:
+    if not unpacker.eof and not source.stopped:
         raise source.error("the compressed data is cut short.")
 
 
-def _arrived(pipe: Any, size: int) -> bytes:
-    """Wait for some bytes, then take what follows within a moment."""
+def _arrived(source: Source, pipe: Any, size: int) -> bytes:
+    """Wait for some bytes, then take what follows within a moment. Told to stop, take what is there one last time."""
+    if source.stopped:
+        return b""
+    while source.keep_waiting:
+        source.stopped = not source.keep_waiting()
+        if os.name != "posix" or select.select([pipe], [], [], _PATIENCE)[0]:
+            break
+        if source.stopped:
+            return b""
     parts = [pipe.read1(size)]
+    if not parts[0] and source.keep_waiting:  # Ctrl-C also ends the writer, which may get in first
+        source.stopped = not source.keep_waiting()
     size -= len(parts[0])
     deadline = time.monotonic() + _PATIENCE
     while parts[-1] and size > 0 and os.name == "posix" and (wait := deadline - time.monotonic()) > 0:

@@ -12,6 +12,7 @@ from everlearn.tables.files.lines import Lines, count
 from everlearn.tables.files.source import Source
 from everlearn.tables.limits import MAX_LINE_BYTES
 from everlearn.tables.names import fold, quoted
+from everlearn.tables.table import renamed
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 _REMARKS = ("#", "```")
@@ -23,7 +24,7 @@ def read_delimited(source: Source, layout: Layout, head: Lines, rest: Iterator[L
     parser = _Parser(source, layout)
     for lines in chain([head.after(layout.first_line - 1)], rest):
         yield parser.frame(lines)
-    if parser.unfinished:
+    if parser.unfinished and not source.stopped:
         raise source.error(_OPEN_QUOTE, parser.unfinished.first)
     if parser.total:
         source.note("skipped a row of totals at the end", parser.total[0])
@@ -32,8 +33,9 @@ def read_delimited(source: Source, layout: Layout, head: Lines, rest: Iterator[L
 class _Parser:
     def __init__(self, source: Source, layout: Layout) -> None:
         self.source, self.layout = source, layout
-        self.as_text = dict.fromkeys(layout.names, pl.String)
-        self.as_typed = {name: pl.Float64 if name in layout.floats else pl.String for name in layout.names}
+        self.names = {str(place): name for place, name in enumerate(layout.names)}  # Polars reads `^a$` as a pattern
+        self.as_text = dict.fromkeys(self.names, pl.String)
+        self.as_typed = {key: pl.Float64 if name in layout.floats else pl.String for key, name in self.names.items()}
         self.headings = [_folded(row) for row in layout.headings]
         self.named = max((i + 1 for i, name in enumerate(layout.names) if name != f"Unnamed: {i}"), default=0)
         self.unfinished: Lines | None = None  # a row whose quotes run on into the next block
@@ -45,7 +47,7 @@ class _Parser:
                 raise self.source.error(_OPEN_QUOTE, self.unfinished.first)
             lines, self.unfinished = Lines(self.unfinished.first, self.unfinished.data + lines.data), None
         frame = None if self.total else self._regular(lines.data)
-        return self._plain_numbers(self._exact(lines) if frame is None else frame)
+        return renamed(self._plain_numbers(self._exact(lines) if frame is None else frame), list(self.layout.names))
 
     def _regular(self, data: bytes) -> pl.DataFrame | None:
         """None unless every line is a whole row of data."""
@@ -132,15 +134,15 @@ class _Parser:
 
     def _plain_numbers(self, frame: pl.DataFrame) -> pl.DataFrame:
         texts = {name for name, kind in zip(frame.columns, frame.dtypes, strict=True) if kind == pl.String}
-        marks = self.layout.marks
+        marks = {key: self.layout.marks[name] for key, name in self.names.items() if name in self.layout.marks}
         styled = [name for name in marks if name in texts and number_style.needs_restyling(frame[name], marks[name])]
         for name in styled:
             if marks[name] is None and len(unsure := number_style.ambiguous(frame[name])):
                 raise self.source.error(
-                    f"in column {quoted(name)}, the comma of {quoted(unsure[0])} may mark decimals or thousands. "
-                    "Say which mark the decimals have: --decimal comma or --decimal point."
+                    f"in column {quoted(self.names[name])}, the comma of {quoted(unsure[0])} may mark decimals or "
+                    "thousands. Say which mark the decimals have: --decimal comma or --decimal point."
                 )
-        plain = [number_style.restyled(pl.nth(frame.get_column_index(name)), marks[name]) for name in styled]
+        plain = [number_style.restyled(pl.col(name), marks[name]) for name in styled]
         return frame.with_columns(plain) if plain else frame
 
 

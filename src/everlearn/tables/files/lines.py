@@ -42,7 +42,7 @@ def whole_lines(source: Source, chunks: Iterator[bytes]) -> Iterator[Lines]:
     try:
         for chunk in chain(_utf8(source, chunks), [None]):
             if chunk is None:
-                data, tail = tail and tail + b"\n", b""
+                data, tail = tail + b"\n" if tail and not source.stopped else b"", b""
             else:
                 end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1  # a last \r may be half of \r\n
                 if end:

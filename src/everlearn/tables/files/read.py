@@ -8,7 +8,7 @@ from pathlib import Path
 
 from everlearn.errors import EverlearnError
 from everlearn.tables.files.arff import is_arff, read_arff
-from everlearn.tables.files.chunks import is_packed, peek, raw_chunks, unpacked
+from everlearn.tables.files.chunks import is_packed, limited, peek, raw_chunks, unpacked
 from everlearn.tables.files.delimited import read_delimited
 from everlearn.tables.files.dialect import Dialect, sniff
 from everlearn.tables.files.json_lines import is_json, read_json_lines
@@ -24,13 +24,11 @@ _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 def read_blocks(source: Source) -> Iterator[Block]:
     """The file's rows in order. The first block holds the leading rows, whatever the read block."""
-    magic, chunks = peek(raw_chunks(source))
-    if packed := is_packed(magic):
-        magic, chunks = peek(unpacked(source, magic, chunks))
+    magic, chunks, packed = content_of(source)
     if magic.startswith(_OLD_EXCEL):
         raise source.error("this is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
-    if not magic.startswith((_PARQUET + b"\x15", _PARQUET + b"\x00", _ZIP)):
-        yield from _read_text(source, chunks)
+    if is_text(magic):
+        yield from _read_text(source, chunks if source.limit is None else limited(chunks, source.limit))
         return
     with _on_disk(source, chunks, packed) as path:
         if magic.startswith(_PARQUET):
@@ -40,13 +38,24 @@ def read_blocks(source: Source) -> Iterator[Block]:
             yield from _read_text(source, sheet_as_csv(source, path), Dialect())
 
 
+def content_of(source: Source) -> tuple[bytes, Iterator[bytes], bool]:
+    """The first bytes and all the bytes of the file, unpacked, and whether it was compressed."""
+    magic, chunks = peek(raw_chunks(source))
+    return (*peek(unpacked(source, magic, chunks)), True) if is_packed(magic) else (magic, chunks, False)
+
+
+def is_text(magic: bytes) -> bool:
+    """Whether these first bytes are neither Parquet's nor a workbook's."""
+    return not magic.startswith((_PARQUET + b"\x15", _PARQUET + b"\x00", _ZIP, _OLD_EXCEL))
+
+
 @contextmanager
 def naming(source: Source) -> Iterator[None]:
     """Put the file's name before errors that lack it."""
     try:
         yield
     except EverlearnError as error:
-        raise error if str(error).startswith(source.name) else source.error(str(error)) from None
+        raise error if str(error).startswith(source.name) else type(error)(*source.error(str(error)).args) from None
 
 
 def _read_text(source: Source, chunks: Iterator[bytes], dialect: Dialect | None = None) -> Iterator[Block]:

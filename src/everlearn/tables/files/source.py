@@ -8,6 +8,7 @@ import polars as pl
 
 from everlearn.errors import EverlearnError
 from everlearn.tables.names import spelling_in
+from everlearn.tables.table import nameless_column
 
 Block = pl.DataFrame | list[dict[str, Any]]  # columns, or flat records whose keys may differ
 
@@ -38,6 +39,9 @@ class Source:
     kinds: dict[str, str] = field(default_factory=dict)  # as declared in the file itself
     notes: dict[str, tuple[int, Any]] = field(default_factory=dict)  # what happened: how often, and first where
     progress: Callable[[], float | None] = lambda: None  # the share read so far, if that can be known
+    limit: int | None = None  # bytes of text, once unpacked, after which the file counts as ended
+    keep_waiting: Callable[[], bool] | None = None  # asked between reads of a pipe, and while it is silent
+    stopped: bool = False  # whether `keep_waiting` ended the pipe, perhaps in the middle of a row
 
     @property
     def name(self) -> str:
@@ -63,4 +67,4 @@ def column_of(block: Block, name: str) -> pl.Series | list[Any]:
     """One column's cells in their own type, whatever the case or padding of its name. Missing if there is none."""
     if (own := spelling_in(names_of(block), name)) is None:
         return [None] * len(block)
-    return [row.get(own) for row in block] if isinstance(block, list) else block.get_column(own)
+    return [row.get(own) for row in block] if isinstance(block, list) else nameless_column(block, own)

@@ -8,6 +8,7 @@ from typing import IO
 import polars as pl
 
 from everlearn.errors import EverlearnError
+from everlearn.tables.table import numbered
 
 _FORMULA = r"^\s*[=+\-@]."
 _NUMBER = r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$"
@@ -38,7 +39,7 @@ def _write_text(frames: Iterable[pl.DataFrame], file: IO[bytes], form: str) -> N
             text = frame.write_ndjson()
         else:
             names = pl.DataFrame([frame.columns], orient="row").head(0 if number else 1)
-            parts = [_harmless(part, file.isatty()) for part in (names, frame)]
+            parts = [_harmless(numbered(part), file.isatty()) for part in (names, frame)]
             text = "".join(p.write_csv(include_header=False, separator="\t" if form == "tsv" else ",") for p in parts)
         file.write(text.encode())
         file.flush()

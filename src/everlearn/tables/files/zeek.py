@@ -31,7 +31,7 @@ def read_zeek(source: Source, head: Lines, rest: Iterator[Lines]) -> Iterator[pl
     missing = (*metadata.get("#unset_field", ["-"]), *metadata.get("#empty_field", ["(empty)"]))
     start = next((i for i, line in enumerate(head.texts()) if line.strip() and not line.lstrip().startswith("#")), 0)
     layout = typed(source, head, Layout(Dialect("\t", quote=None), names, start + 1, missing, comment="#"))
-    truths = pl.col([name for name, kind in types.items() if kind == "bool" and name not in layout.floats])
+    truths = pl.nth([i for i, name in enumerate(names) if types.get(name) == "bool" and name not in layout.floats])
 
     def checked(lines: Lines) -> Lines:
         for found in _FIELDS.finditer(lines.data):

@@ -1,5 +1,7 @@
 """The rows that a method keeps, as the background against which other rows are judged."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from everlearn.errors import EverlearnError
@@ -33,15 +35,15 @@ def evenly(count: int, most: int) -> np.ndarray:
 class Space:
     """Places rows so that distance means something whatever the units: robust scores, logarithmic far out."""
 
-    def __init__(self, rows: np.ndarray, categorical: np.ndarray) -> None:
+    def __init__(self, rows: np.ndarray, categorical: Sequence[bool]) -> None:
         rows = rows[evenly(len(rows), _FRAMING_ROWS)]
-        self.categorical = categorical
+        self.categorical = np.array(categorical, np.bool_)
         self.centres = quantile(rows, 0.5)
         deviations = np.abs(rows - self.centres)
         # Rows at the centre are left out, or a column that is mostly one value would have no spread.
         spreads = quantile(np.where(deviations > 1e-9 * np.abs(self.centres) + 1e-100, deviations, np.nan), 0.5)
         self.gains = 1 / np.where(spreads > 0, spreads, 0.1 * np.abs(self.centres) + 0.1)
-        self.width = len(categorical) + (_CODE_WIDTH - 1) * int(categorical.sum())
+        self.width = len(categorical) + (_CODE_WIDTH - 1) * sum(categorical)
         self.codes = np.random.default_rng(0).standard_normal((_CODES, _CODE_WIDTH), np.float32)
 
     def place(self, x: np.ndarray) -> np.ndarray:

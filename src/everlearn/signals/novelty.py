@@ -1,5 +1,7 @@
 """How unlike anything learned a row is: its distance to the nearest of some landmarks among the kept rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from everlearn.methods.base import Method
@@ -7,7 +9,7 @@ from everlearn.methods.kernels.products import project
 from everlearn.methods.kernels.strips import STRIP, padded
 from everlearn.methods.kernels.threads import over_rows
 from everlearn.methods.part import aligned
-from everlearn.operation.kept import Space, evenly, kept_rows
+from everlearn.signals.kept import Space, evenly, kept_rows
 
 _ROUNDS = 8  # of one strip of landmarks each
 _SCALE_ROWS = 2_000
@@ -17,7 +19,7 @@ _PIECE = 256
 class Novelty:
     """A picture of a method's memory, taken once and then used for any number of rows."""
 
-    def __init__(self, method: Method, categorical: np.ndarray) -> None:
+    def __init__(self, method: Method, categorical: Sequence[bool]) -> None:
         rows = kept_rows(method, "Novelty")
         self.space = Space(rows, categorical)
         points = self.space.place(rows)

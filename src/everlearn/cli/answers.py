@@ -1,0 +1,87 @@
+"""What `everlearn predict` writes for one block of rows."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from everlearn.errors import EverlearnError
+from everlearn.model import Model
+from everlearn.tables.batch import Batch
+from everlearn.tables.containers import as_table
+from everlearn.tables.decode import label_series
+from everlearn.tables.files.file_labels import FileLabels
+from everlearn.tables.files.source import Block, column_of, names_of
+from everlearn.tables.labels import Label
+from everlearn.tables.names import listed, match, quoted, unique_names
+from everlearn.tables.table import nameless_column
+
+
+@dataclass
+class Request:
+    """What to write, and where."""
+
+    keep: list[str] = field(default_factory=list)
+    thresholds: list[str] = field(default_factory=list)  # LABEL=P
+    allow_missing: bool = False
+    output: Path | None = None
+    form: str | None = None
+    probabilities: bool = False
+    novelty: bool = False
+    explain: bool = False
+    normal: str | None = None
+    false_alarms: float | None = None
+
+
+def answer(model: Model, block: Block, request: Request, batch: Batch | None = None) -> pl.DataFrame:
+    """The kept columns, the prediction, and the columns asked for. `batch` is the block, if already encoded."""
+    batch = model.encode(as_table(block)) if batch is None else batch
+    probabilities = model.probabilities(batch)
+    own = [("prediction", label_series(model.classes).gather(model.decide(probabilities)))]
+    if request.probabilities:
+        own += [(f"p_{label}", pl.Series(p)) for label, p in zip(model.classes, probabilities.T, strict=True)]
+    if request.normal is not None and request.false_alarms is not None:
+        normal = class_named(model, request.normal, "--normal")
+        own.append(("alert", pl.Series(model.alerts(probabilities, normal, request.false_alarms))))
+    if request.novelty:
+        own.append(("novelty", pl.Series(model.novelty(batch).round(6))))
+    if request.explain:
+        own += _reasons(model, block, model.reasons(batch, probabilities))
+    both = [*own, *((name, pl.Series(column_of(block, name), strict=False)) for name in request.keep)]
+    named = list(zip(unique_names(name for name, _ in both), (cells for _, cells in both), strict=True))
+    return pl.DataFrame(dict(named[len(own) :] + named[: len(own)]))
+
+
+def class_named(model: Model, name: str, flag: str) -> Label:
+    """The class that an option's text names."""
+    if (label := FileLabels(model.classes).find(name)) is None:
+        raise EverlearnError(f"{flag}: no class is called {quoted(name)}. They are {listed(model.classes)}.")
+    return label
+
+
+def _reasons(model: Model, block: Block, found: np.ndarray) -> list[tuple[str, pl.Series]]:
+    """For each reason, the column's name and the row's own cell, as text."""
+    names = pl.Series([column.name for column in model.schema.features], dtype=pl.String)
+    spelled = dict(zip(match(names_of(block), model.schema.columns), names_of(block), strict=True))
+    flat, texts = found.T.ravel(), [pl.Series(dtype=pl.String)]
+    order = np.argsort(flat, kind="stable")
+    for place, start, count in zip(*np.unique(flat[order], return_index=True, return_counts=True), strict=True):
+        texts.append(_texts(block, spelled.get(names[int(place)]), order[start : start + count] % len(found)))
+    values, columns = pl.concat(texts).gather(np.argsort(order)), []
+    for rank, places in enumerate(found.T):
+        cells = values.slice(rank * len(found), len(found))
+        columns += [(f"reason_{rank + 1}", names.gather(places)), (f"value_{rank + 1}", cells)]
+    return columns
+
+
+def _texts(block: Block, name: str | None, rows: np.ndarray) -> pl.Series:
+    if name is None:
+        return pl.Series([None] * len(rows), dtype=pl.String)
+    if isinstance(block, list):
+        cells = [block[row].get(name) for row in rows]
+    elif (own := nameless_column(block, name).gather(rows)).dtype.is_numeric():
+        return own.cast(pl.String).str.strip_suffix(".0")
+    else:
+        cells = own.to_list()
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

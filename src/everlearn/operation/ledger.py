@@ -1,0 +1,94 @@
+"""What a model has learned, and when: enough to know a file again, and which of its rows still wait for a label."""
+
+import base64
+import zlib
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from everlearn.methods.part import State
+from everlearn.tables.files.fingerprint import Fingerprint
+
+SECTION = "ledger"
+_MOST_ENTRIES = 10_000
+_MOST_MASK_BYTES = 4 << 20
+
+Entry = dict[str, Any]
+
+
+class Coverage:
+    """Of one file's content: how many rows were read, and which of them had no label yet."""
+
+    def __init__(self, rows: int = 0, mask: str = "") -> None:
+        self.rows = rows
+        packed = zlib.decompress(base64.b64decode(mask)) if mask else b""
+        self._pending = bytearray(np.unpackbits(np.frombuffer(packed, np.uint8)))  # as far as the last such row
+
+    def learned(self, start: int, stop: int) -> np.ndarray:
+        """For each of these rows, whether it was learned before."""
+        return (np.arange(start, stop) < self.rows) & ~self._waiting(start, stop)
+
+    def mark(self, start: int, now: np.ndarray) -> int:
+        """Note which rows from `start` on are learned now. Returns the change in the number that lack a label."""
+        stop = start + len(now)
+        before, after = self._waiting(start, stop), ~(now | self.learned(start, stop))
+        if before.any() or after.any():
+            self._pending += bytes(max(0, start - len(self._pending)))
+            self._pending[start:stop] = after.tobytes()
+        self.rows = max(self.rows, stop)
+        return int(after.sum() - before.sum())
+
+    def mask(self, rows: int | None = None) -> str:
+        """The rows that lack a label, among the first `rows`, as compact text."""
+        pending = self._pending[:rows].rstrip(b"\0")
+        return (
+            base64.b64encode(zlib.compress(np.packbits(np.frombuffer(pending, bool)).data)).decode() if pending else ""
+        )
+
+    def _waiting(self, start: int, stop: int) -> np.ndarray:
+        return np.frombuffer(self._pending[start:stop].ljust(stop - start, b"\0"), bool)
+
+
+class Ledger:
+    """A model's section of entries, oldest first. The versions of one growing log share a number, and so one mask."""
+
+    def __init__(self, sections: dict[str, State]) -> None:
+        self._sections = sections
+        self.entries: list[Entry] = list(sections.get(SECTION, {}).get("entries", ()))
+        self._masks: dict[str, str] = dict(sections.get(SECTION, {}).get("masks", {}))
+
+    def contents(self) -> Iterator[tuple[int, str]]:
+        """The size and digest of each content learned."""
+        return ((entry["bytes"], entry["sha256"]) for entry in self.entries if entry["sha256"])
+
+    def earlier(self, content: Fingerprint) -> Entry | None:
+        """The latest entry for the longest content that this one is, or begins with."""
+        found = [e for e in reversed(self.entries) if e["sha256"] and content.digests.get(e["bytes"]) == e["sha256"]]
+        return max(found, key=lambda entry: entry["bytes"], default=None)
+
+    def coverage(self, entry: Entry | None) -> Coverage:
+        """What was learned of an entry's content."""
+        return Coverage(entry["rows"], self._masks.get(entry["log"], "")) if entry else Coverage()
+
+    def record(self, facts: Entry, content: Fingerprint | None, earlier: Entry | None, coverage: Coverage) -> None:
+        """Add an entry for a file that has been read to its end, or for a pipe, which has no `content`."""
+        number = self.entries[-1]["number"] + 1 if self.entries else 1
+        size, log, rows = content.size if content else 0, str(number), coverage.rows
+        longest = max((e["bytes"] for e in self.entries if earlier and e["log"] == earlier["log"]), default=None)
+        if earlier and earlier["bytes"] in (size, longest):  # otherwise it branches off an older version
+            log = earlier["log"]
+        mask = coverage.mask(None if earlier and log == earlier["log"] else rows) if content else ""
+        when = datetime.now(UTC).isoformat(timespec="seconds")
+        entry = {"number": number, "when": when, "bytes": size, "rows": rows, "log": log}
+        self.entries = [*self.entries, facts | entry | {"sha256": content and content.digests[size]}][-_MOST_ENTRIES:]
+        masks, self._masks, room = self._masks | {log: mask}, {}, _MOST_MASK_BYTES
+        for name in dict.fromkeys(entry["log"] for entry in reversed(self.entries)):
+            if masks.get(name) and (room >= 0 or name == log):  # a file whose mask is dropped counts as fully learned
+                self._masks[name], room = masks[name], room - len(masks[name])
+        self._sections[SECTION] = {"entries": self.entries, "masks": self._masks}
+
+    def withdraw(self) -> None:
+        """Drop the last entry, to be recorded again with more rows."""
+        self.entries = self.entries[:-1]

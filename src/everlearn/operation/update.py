@@ -1,0 +1,208 @@
+"""One run of `learn`, from the model on disk to the single rename that replaces it."""
+
+import hashlib
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from everlearn.feed import Feed, LateLabels
+from everlearn.methods.part import State
+from everlearn.model import Model
+from everlearn.operation.accuracy import Accuracy
+from everlearn.operation.guard import Guard
+from everlearn.operation.history import History
+from everlearn.operation.ledger import Coverage, Ledger
+from everlearn.operation.reading import Reading
+from everlearn.operation.stopping import stop_requests
+from everlearn.operation.verdicts import Verdicts
+from everlearn.tables.files.fingerprint import Fingerprint, fingerprint
+from everlearn.tables.files.source import ReadOptions, Source
+from everlearn.tables.kinds import IDENTIFIER
+from everlearn.tables.names import find, tidy
+
+Advance = Callable[[int, float | None], None]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to learn, and how carefully."""
+
+    files: Sequence[str]
+    options: ReadOptions = ReadOptions()  # noqa: RUF009 (frozen)
+    must_have: Sequence[str] = ()  # columns that the user named
+    labels: str | None = None  # a file of verdicts
+    on: Sequence[str] = ()  # the key that joins them to the rows
+    again: bool = False
+    accept_forgetting: bool = False
+    kept_states: int | None = None  # for undo; None leaves it as it is
+    save_every: float = 60  # seconds between commits of a pipe, and between saves of a file's progress
+
+
+class Update:
+    """Learns a plan into `model`, which was loaded from `path` or is new. The caller holds the model's `turn`."""
+
+    def __init__(
+        self,
+        model: Model,
+        path: Path,
+        plan: Plan,
+        note: Callable[[str], None] = lambda text: None,
+        check: Callable[[Model], None] = lambda model: None,
+        progress: Callable[[str], AbstractContextManager[Advance]] = lambda name: nullcontext(lambda *_: None),
+    ) -> None:
+        """`check` may refuse a model before it is saved, and `progress` makes a bar for a file."""
+        model.require_rows()
+        self.plan, self.note, self._check, self._progress = plan, note, check, progress
+        self.history, self.guard = History(path), Guard(model)
+        self.rows_before, self.unlabelled_before = model.rows, model.unlabelled
+        self.files_learned = self.commits = 0
+        self._key = _key(model, path, plan)
+        self._resumed: State | None = self.history.progress(self._key) if self._key else None
+        if self._resumed:
+            model, self.files_learned = Model.from_state(self._resumed["model"], model.method), self._resumed["files"]
+            self.guard.witnesses = self._resumed["guard"]
+            note(f"Carrying on from an interrupted run, after {model.rows - self.rows_before:,} rows.")
+        self.model, self.ledger, self.accuracy = model, Ledger(model.sections), Accuracy(model)
+        self.feed = Feed(model, plan.options, note)
+        self.verdicts = Verdicts(plan.labels, plan.on, model.target or "", plan.options) if plan.labels else None
+        self._due, self._unsaved, self._stopped = time.monotonic() + plan.save_every, bool(self.files_learned), False
+
+    def run(self) -> None:
+        """Learn the files in order, and commit if anything was new."""
+        if len(self.plan.on) == 1:  # a lone key names its row, so it can teach nothing
+            self.model.settle({find(self.plan.on[0], self.model.schema.columns) or tidy(self.plan.on[0]): IDENTIFIER})
+        for place, path in enumerate(self.plan.files):
+            if _is_file(path):
+                self._learn_file(path, place)
+            else:
+                self._learn_stream(path)
+            if self._stopped:
+                break
+        if self.verdicts and (unused := self.verdicts.unused()):
+            self.note(unused)
+        if self._unsaved or not self.model.classes:
+            self._commit()
+
+    def _learn_file(self, path: str, place: int) -> None:
+        content = fingerprint(self.feed.source(path), self.ledger.contents())
+        if content.unfinished:
+            self.note(f"{path}: the last line has no line end and looks half-written, so it is left for a later run.")
+        earlier = None if self.plan.again else self.ledger.earlier(content)
+        reading = Reading(self.model, self.ledger.coverage(earlier))
+        same = earlier and earlier["bytes"] == content.size
+        late = self.verdicts and self.verdicts.for_file(self._source(path, content, self.plan.on))
+        if self._resumed and place <= self._resumed["place"]:
+            if place < self._resumed["place"]:
+                return
+            reading = Reading.from_state(self.model, self._resumed["reading"])
+        elif earlier and same and not (self._unmet() or ((late or earlier["labels"]) and reading.coverage.mask())):
+            self.note(
+                f"{path}: skipped, as this was learned on {earlier['when']} ({earlier['file']}). --again insists."
+            )
+            return
+        elif earlier and not same:
+            self.note(
+                f"{path}: its first {earlier['rows']:,} rows were read on {earlier['when']}, and are not repeated."
+            )
+
+        def between_lessons() -> None:
+            if self._key and self._is_due():
+                state = {"model": self.model.state(), "reading": reading.state(), "guard": self.guard.witnesses}
+                self.history.save_progress(self._key, state | {"place": place, "files": self.files_learned})
+                self._due = time.monotonic() + self.plan.save_every
+
+        self._read(self._source(path, content), reading, between_lessons, late)
+        if reading.learned or reading.coverage.rows > reading.known_rows:
+            self.ledger.record(self._facts(os.path.abspath(path), reading), content, earlier, reading.coverage)  # noqa: PTH100
+            self.files_learned, self._unsaved = self.files_learned + 1, True
+        elif late:
+            self.note(f"{path}: no row has a new verdict.")
+
+    def _learn_stream(self, path: str) -> None:
+        source, reading, recorded = self.feed.source(path), Reading(self.model, Coverage()), 0
+        if self.verdicts:
+            raise source.error("with --labels the rows must come from a file, so that a later run can know them again.")
+
+        def record() -> None:
+            nonlocal recorded
+            if recorded:
+                self.ledger.withdraw()
+            self.ledger.record(self._facts(source.name, reading), None, None, reading.coverage)
+            recorded, self._unsaved = reading.coverage.rows, True
+
+        def keep_waiting() -> bool:
+            if self._is_due():
+                source.options = replace(source.options, eager=True)  # a slow pipe has waited long enough
+                if reading.learned and reading.coverage.rows > recorded:
+                    reading.close()
+                    record()
+                    self._commit()
+                    self.guard = Guard(self.model)  # an endless stream drifts, so each commit is judged by the last
+                    self.note(f"Saved after {reading.learned:,} rows of {source.name}.")
+            return not stop.is_set()
+
+        source.keep_waiting = keep_waiting
+        source.options = replace(source.options, eager=bool(self.model.classes))
+        if path == "-" and sys.stdin.buffer.seekable():
+            self._read(source, reading)
+        else:
+            with stop_requests() as stop:
+                self._read(source, reading)
+            self._stopped = stop.is_set()
+        if reading.coverage.rows > recorded or (recorded and self.model.method.by_experiences):
+            record()
+        self.files_learned += 1
+
+    def _read(
+        self, source: Source, reading: Reading, pause: Callable[[], None] = lambda: None, late: LateLabels | None = None
+    ) -> None:
+        model, row = self.model, 0
+        with self._progress(source.name) as advance:
+            for lesson in self.feed.lessons(source, self._unmet(), reading.coverage.learned, late):
+                pause()
+                reading.learn(lesson, row, self.accuracy, self.guard)
+                row += len(lesson.labelled)
+                advance(row, source.progress())
+        reading.close()
+        if model.method.by_experiences and reading.learned:
+            model.flush()
+
+    def _commit(self) -> None:
+        self._check(self.model)
+        for text in self.guard.check(self.model, self.plan.accept_forgetting):
+            self.note(text)
+        self.history.commit(self.model, self.plan.kept_states, new_step=not self.commits)
+        self.commits, self._unsaved = self.commits + 1, False
+        self._due = time.monotonic() + self.plan.save_every
+
+    def _source(self, path: str, content: Fingerprint, keep: Sequence[str] = ()) -> Source:
+        """Ends where the fingerprint did, though the file may have grown meanwhile."""
+        return replace(self.feed.source(path, keep), limit=content.size)
+
+    def _facts(self, name: str, reading: Reading) -> State:
+        return {"file": name, "learned": reading.learned, "labels": self.plan.labels}
+
+    def _unmet(self) -> list[str]:
+        return [name for name in self.plan.must_have if not find(name, self.model.schema.columns)]
+
+    def _is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+
+def _is_file(path: str) -> bool:
+    """Whether it can be read twice. /dev/stdin may lead to a file, but is standard input all the same."""
+    return path not in ("-", "/dev/stdin") and Path(path).is_file()
+
+
+def _key(model: Model, path: Path, plan: Plan) -> str | None:
+    """Equal for two runs only if they start from one model and read the same files in the same way."""
+    inputs = [*plan.files, *([plan.labels] if plan.labels else [])]
+    if not all(map(_is_file, inputs)):
+        return None
+    files = [file.resolve() for file in (*map(Path, inputs), path) if file.exists()]
+    stamps = [(file, (own := file.stat()).st_size, own.st_mtime_ns, own.st_ino) for file in files]
+    return hashlib.sha256(repr((stamps, model.settings(), plan.options, plan.on, plan.again)).encode()).hexdigest()

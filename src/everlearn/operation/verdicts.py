@@ -1,0 +1,101 @@
+"""Late labels: a file of verdicts, joined to the rows that they are about by a key."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from everlearn.errors import EverlearnError
+from everlearn.feed import LateLabels, require_columns
+from everlearn.tables.files.blocks import with_leading
+from everlearn.tables.files.file_labels import FileLabels, label_key
+from everlearn.tables.files.source import Block, ReadOptions, Source, column_of, names_of
+from everlearn.tables.names import listed, quoted, spelling_in
+from everlearn.tables.table import as_list
+
+_BETWEEN = "\x1f"  # the parts of a key
+_EXAMPLES = 3
+
+
+class Verdicts:
+    """Holds the verdicts in memory, one for each key."""
+
+    def __init__(self, path: str, on: Sequence[str], target: str, options: ReadOptions) -> None:
+        self.on, self.path = list(on), path
+        source = Source(path, replace(options, columns=(), sheet=None, as_text=self.on, expected=[*on, target]))
+        leading, blocks = with_leading(source)
+        keys = {spelling_in(names_of(leading), name) for name in on}
+        others = [name for name in names_of(leading) if name not in keys]
+        column = others[0] if len(others) == 1 else target
+        require_columns(source, leading, [*on, column])
+        self._as_text = source.typeless and isinstance(leading, pl.DataFrame)
+        self._labels: dict[str, object] = {}
+        spellings, disputed = FileLabels(()), {}
+        for block in blocks:
+            cells = column_of(block, column)
+            for key, cell, label in zip(self._keys(block), as_list(cells), spellings.read(cells, False), strict=True):
+                if key is not None and label is not None:
+                    first = self._labels.setdefault(key, cell)
+                    if first != cell and label_key(str(first)) != label_key(label):
+                        disputed[key] = f"{_shown(key)} is both {quoted(first)} and {quoted(cell)}"
+        if disputed:
+            raise source.error(self._ambiguity("has differing verdicts", disputed.values()))
+        self._known = pl.Series(list(self._labels), dtype=pl.String)
+        self._claimed: dict[str, str] = {}  # the row that each key was found in
+
+    def for_file(self, source: Source) -> LateLabels:
+        """Read a file's keys, and refuse a verdict that fits more than one row of the files read so far."""
+        rows, cells, repeated = [], [], {}
+        for row, key in self._matches(source):
+            place = f"row {row + 1:,} of {source.name}"
+            if (first := self._claimed.setdefault(key, place)) is not place:
+                repeated.setdefault(key, f"{_shown(key)} is in {first} and in {place}")
+            rows.append(row)
+            cells.append(self._labels[key])
+        if repeated:
+            raise source.error(self._ambiguity("fits several rows", repeated.values()))
+        return LateLabels(np.array(rows, np.int64), np.array(cells, object), self._as_text)
+
+    def unused(self) -> str | None:
+        """A note on the verdicts whose key is in no file read."""
+        keys = [_shown(key) for key in self._labels if key not in self._claimed]
+        return f"{self.path}: {len(keys):,} verdicts fit no row read, such as {keys[0]}." if keys else None
+
+    def _matches(self, source: Source) -> Iterator[tuple[int, str]]:
+        leading, blocks = with_leading(source)
+        require_columns(source, leading, self.on)
+        done = 0
+        for block in blocks:
+            keys = self._keys(block)
+            found = keys.is_in(self._known.implode()).arg_true()
+            yield from zip((found.to_numpy().astype(np.int64) + done).tolist(), keys.gather(found), strict=True)
+            done += len(block)
+
+    def _keys(self, block: Block) -> pl.Series:
+        """As text, so that 7, 7.0 and "7" agree across formats. Missing if any part is."""
+        parts = []
+        for name in self.on:
+            cells = column_of(block, name)
+            if isinstance(cells, list):
+                cells = pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+            text = cells.cast(pl.String).str.strip_chars().replace("", None)
+            parts.append(text.str.replace(r"^(-?\d+|.*:\d\d)\.0+$", "${1}"))
+        return pl.select(pl.concat_str([pl.lit(part) for part in parts], separator=_BETWEEN)).to_series()
+
+    def _ambiguity(self, fault: str, examples: Iterable[str]) -> str:
+        examples = list(examples)
+        return (
+            f"the key {listed(self.on)} is ambiguous: it {fault} in {len(examples):,} cases. For example, "
+            f"{'; '.join(examples[:_EXAMPLES])}. Add a further --on column, such as the time, to tell them apart."
+        )
+
+
+def check_request(labels: str | None, on: Sequence[str]) -> None:
+    """Verdicts and a key come together."""
+    if bool(labels) != bool(on):
+        raise EverlearnError("--labels FILE and --on KEY go together: the key joins the verdicts to their rows.")
+
+
+def _shown(key: str) -> str:
+    return "/".join(map(quoted, key.split(_BETWEEN)))

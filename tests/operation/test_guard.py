@@ -1,0 +1,56 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from everlearn.methods.presets import PRESETS
+
+CENTRES = {"benign": (0, 0), "scan": (8, 0), "flood": (0, 8), "worm": (8, 8)}
+
+
+def day(seed, classes, shift=0.0, **renamed):
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(classes, 1_500)
+    x = np.array([CENTRES[label] for label in labels]) + rng.normal(shift, 1, (len(labels), 2))
+    pl.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": [renamed.get(own, own) for own in labels]}).write_csv(f"{seed}.csv")
+    return f"{seed}.csv"
+
+
+@pytest.mark.parametrize("preset", list(PRESETS))
+def test_only_wrong_labels_are_stopped(cli, preset):
+    cli(f"learn -t y -m m --method {preset}", day(0, ["benign", "scan"]), day(1, ["benign", "scan", "flood"]))
+    cli("learn -m m", day(2, ["benign", "scan"], shift=1))
+    cli("learn -m m", day(3, ["benign", "worm"]))
+    cli("learn -m m", day(4, ["benign"]))
+    recalls = {entry["label"]: entry for entry in json.loads(cli("inspect m --json").out)["recall"]}
+    assert recalls["scan"]["rows"] >= 20 and recalls["scan"]["recall"] > 0.9
+    before = Path("m").read_bytes()
+    stopped = cli("learn -m m", day(5, ["benign", "scan"], scan="benign"), ok=False)
+    assert stopped.code == 3 and "'scan'" in stopped.err and "--accept-forgetting" in stopped.err
+    assert "'flood'" not in stopped.err and Path("m").read_bytes() == before
+    assert "Accepted" in cli("learn 5.csv -m m --accept-forgetting").err
+
+
+def test_no_rows_no_guard(cli):
+    cli("learn -t y -m m --max-rows 0", day(0, ["benign", "scan"]))
+    cli("learn -m m", day(1, ["benign", "scan"], scan="benign"))
+    facts = json.loads(cli("inspect m --json").out)
+    assert (facts["kept_rows"], facts["recall"]) == (0, [])
+
+
+def test_a_week_of_intrusions(cli, shared_data):
+    week = pl.read_parquet(shared_data / "streams" / "cicids2017_week.parquet")
+    days = week.partition_by("day", maintain_order=True, include_key=False)
+    days[1].with_columns(label=pl.lit("BENIGN")).write_parquet("relabelled.parquet")
+    for number, frame in enumerate(days):
+        frame.write_parquet(f"{number}.parquet")
+        cli(f"learn {number}.parquet -t label -m m")
+        if number in (1, 4):
+            before = cli("predict 1.parquet -m m --probabilities").out
+            assert "Patator" in cli("learn relabelled.parquet -m m", ok=False).err
+            cli("learn relabelled.parquet -m m --accept-forgetting")
+            assert cli("predict 1.parquet -m m --probabilities").out != before
+            cli("undo m")
+            assert cli("predict 1.parquet -m m --probabilities").out == before
