@@ -114,7 +114,9 @@ def test_a_crash_between_checkpoint_and_cleanup_doubles_nothing(path):
     whole = log.read_bytes()
     asyncio.run(service.save())
     log.write_bytes(whole)
+    (leftover := log.with_name(".m.everlearn.x1y2")).mkdir()
     assert started(path).summary().rows == 210
+    assert not leftover.exists()
 
 
 def test_a_log_joins_a_model_that_went_on_but_not_an_older_one(path):

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,8 @@ class DurableModel:
         self._stamp = self._file_stamp()
         self._lessons = self._saved = 0  # the numbers of the last lesson learned, and of the last in the model file
         self._recover()
+        for leftover in self.journal.folder.glob(".*/"):  # of a checkpoint that a crash cut short
+            shutil.rmtree(leftover, ignore_errors=True)
 
     @property
     def unsaved(self) -> int:
@@ -83,7 +86,7 @@ class DurableModel:
                 self.fault = None
 
     def _write(self, state: dict[str, Any]) -> None:
-        checkpoint.write(self.path, state)
+        checkpoint.write(self.path, state, scratch=self.journal.made_folder())
         self._stamp = self._file_stamp()
 
     def _recover(self) -> None:

@@ -35,6 +35,11 @@ class Journal:
         self._failure: OSError | None = None
         self._syncing = asyncio.Lock()
 
+    def made_folder(self) -> Path:
+        """The folder, which exists only once something needs it."""
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        return self.folder
+
     def files(self) -> list[Path]:
         """Oldest first."""
         return sorted(self.folder.glob("[0-9]" * 12 + ".log"))
@@ -96,8 +101,7 @@ class Journal:
             self._failure, self._synced = None, self._appended
 
     def _new_file(self) -> int:
-        self.folder.mkdir(mode=0o700, exist_ok=True)
-        path = self.folder / f"{max((int(path.stem) for path in self.files()), default=0) + 1:012}.log"
+        path = self.made_folder() / f"{max((int(path.stem) for path in self.files()), default=0) + 1:012}.log"
         with replacing(path, private=True):  # which also syncs the folder
             pass
         return os.open(path, os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))

@@ -95,8 +95,7 @@ async def _run(
     await _save_while(running, service, settings.checkpoint_seconds, note)
     await service.save()
     if len(service.waiting):
-        folder.mkdir(mode=0o700, exist_ok=True)
-        service.waiting.put_away(folder / "waiting")
+        service.waiting.put_away(durable.journal.made_folder() / "waiting")
     with suppress(OSError):
         folder.rmdir()  # if it is empty
     await running
@@ -105,7 +104,7 @@ async def _run(
 
 async def _save_while(running: asyncio.Task[None], service: Service, every: float, note: Callable[[str], None]) -> None:
     durable, due = service.durable, time.monotonic() + every
-    while not (await asyncio.wait([running], timeout=min(every, 1)))[0]:
+    while not (await asyncio.wait([running], timeout=min(1, every)))[0]:
         if durable.fault or durable.journal.size > MAX_LOG_BYTES or (durable.unsaved and time.monotonic() >= due):
             try:
                 await service.save()

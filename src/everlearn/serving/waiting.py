@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from everlearn.checkpoint import replacing
+from everlearn.errors import EverlearnError
 from everlearn.serving.limits import MAX_WAITING_BYTES
 
 
@@ -53,7 +54,12 @@ class WaitingRows:
 
     def take_over(self, path: Path) -> None:
         """Read what `put_away` wrote, once: after a crash, its ids might stand for other rows."""
-        if path.exists():
-            for key, waiting in msgspec.msgpack.decode(path.read_bytes(), type=list[tuple[int, Waiting]]):
-                self.put(key, waiting)
-            path.unlink()
+        if not path.exists():
+            return
+        try:
+            rows = msgspec.msgpack.decode(path.read_bytes(), type=list[tuple[int, Waiting]])
+        except msgspec.DecodeError:
+            raise EverlearnError(f"{path} is damaged. Delete it to start without the rows that wait.") from None
+        for key, waiting in rows:
+            self.put(key, waiting)
+        path.unlink()
