@@ -4,6 +4,7 @@ import importlib.metadata
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from arrays import blobs
@@ -13,9 +14,9 @@ from everlearn import EverlearnError, Learner, extras
 from everlearn.methods.presets import PRESETS
 
 ROWS = """
-import numpy as np, everlearn
-x = np.random.default_rng(0).normal(size=(3_000, 4))
-y = np.where(x[:, 0] > 0, "up", "down")
+import everlearn, numpy as np, polars as pl
+x = pl.DataFrame(np.random.default_rng(0).normal(size=(3_000, 4))).with_columns(side=pl.nth(1).sign().cast(str))
+y = pl.Series(np.where(x[:, 0] > 0, "up", "down"))
 """
 FORK = """
 import multiprocessing
@@ -48,15 +49,20 @@ def test_a_forked_child_learns_on(method):
 @pytest.mark.parametrize("threads", ["1", "3"])
 def test_one_setting_limits_the_threads(threads):
     count = "everlearn.Learner().fit(x, y).predict(x); import threading; print(threading.active_count())"
-    assert python("-c", ROWS + count, EVERLEARN_THREADS=threads) == [threads]
+    assert python("-c", f"{ROWS}{count}; print(pl.thread_pool_size())", EVERLEARN_THREADS=threads) == [threads] * 2
 
 
 @pytest.mark.parametrize("method", PRESETS)
 def test_blas_is_left_as_it_was(method):
     x, y = blobs(1_000, 4, 3)
-    with threadpool_limits(2, "blas"):
-        Learner(method).fit(x, y).predict(x)
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda seed: Learner(method, seed=seed).fit(x, y).predict(x), range(8)))
         assert blas_threads() == {2}
+
+
+def test_it_imports_with_no_folder_to_cache_kernels_in():
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserWideCacheLocator", "XDG_CACHE_HOME": os.devnull}
+    assert python("-c", "from everlearn import Learner; print(Learner())", **nowhere) == ["Learner()"]
 
 
 def test_the_version_is_the_packages(cli):

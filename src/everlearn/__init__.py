@@ -1,5 +1,6 @@
 """Continual learning on tabular streams."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +47,10 @@ __all__ = [
     "guess_kinds",
     "load",
 ]
+
+# Polars sizes its pool when it is imported, and offers no other way to say.
+if (_threads := os.environ.get("EVERLEARN_THREADS", "")).isdecimal() and int(_threads):
+    os.environ.setdefault("POLARS_MAX_THREADS", _threads)
 
 # Imported on first use, so that the command line starts without NumPy, Numba or scikit-learn.
 _MODULES = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from everlearn.errors import EverlearnError
 
 State = dict[str, Any]  # values are arrays, JSON values or further states
+_NUMBERS: dict[type, tuple[type, str]] = {int: (Integral, "a whole number"), float: (Real, "a number")}
 
 
 @dataclass
@@ -25,6 +27,9 @@ class Part:
     def untrained(self) -> Self:
         """A part with equal settings that has learned nothing."""
         own = self.get_params(deep=False)
+        for field in fields(self):
+            kind, wanted = _NUMBERS.get(type(field.default), (object, ""))
+            self.require(field.name, isinstance(own[field.name], kind), wanted)
         return type(self)(**{name: v.untrained() if isinstance(v, Part) else v for name, v in own.items()})
 
     def state(self) -> State:

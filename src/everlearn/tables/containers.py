@@ -12,7 +12,7 @@ from everlearn.errors import EverlearnError
 from everlearn.tables.limits import MAX_COLUMNS
 from everlearn.tables.names import quoted
 from everlearn.tables.records import NESTED, flatten
-from everlearn.tables.table import Table, nameless_column
+from everlearn.tables.table import Table, is_forked, nameless_column
 
 _PLAIN_NUMBERS = {int, float, type(None), np.float64, np.float32, np.int64, np.int32}
 _WIDE_NUMBERS = (pl.UInt64, pl.Int128, pl.UInt128, pl.Decimal)  # Polars has no common NumPy type for these
@@ -126,6 +126,8 @@ def _from_pandas(frame: Any) -> Table:
 
 
 def _from_polars(frame: pl.DataFrame) -> Table:
+    if is_forked():
+        return _from_columns(frame.columns, [column.to_list() for column in frame.get_columns()], frame.height)
     names, numeric, rest, casts, nested = _polars_plan(tuple(frame.columns), tuple(map(type, frame.dtypes)))
     if nested:
         return from_records(frame.to_dicts())

@@ -1,5 +1,6 @@
 """The one form that every frame, array and file takes before it is encoded."""
 
+import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import polars as pl
 
 Cells = list[Any] | pl.Series | np.ndarray
 SHORT_COLUMN = 1_000  # up to here, a Python loop costs less than a call to Polars
+_IMPORTED_IN = os.getpid()
 
 
 @dataclass(slots=True)
@@ -51,6 +53,11 @@ def renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     return frame
 
 
+def is_forked() -> bool:
+    """Whether this is a child of `fork`, where a query would wait forever for the threads that Polars once had."""
+    return os.getpid() != _IMPORTED_IN
+
+
 def as_list(cells: Cells) -> list[Any]:
     """The cells as Python values."""
     return cells if isinstance(cells, list) else cells.to_list() if isinstance(cells, pl.Series) else cells.tolist()
@@ -58,7 +65,7 @@ def as_list(cells: Cells) -> list[Any]:
 
 def distinct(cells: Cells) -> tuple[list[Any], np.ndarray]:
     """The different values in order of first appearance, and for each cell its place among them."""
-    if len(cells) > SHORT_COLUMN and isinstance(cells, pl.Series) and cells.dtype == pl.String:
+    if len(cells) > SHORT_COLUMN and isinstance(cells, pl.Series) and cells.dtype == pl.String and not is_forked():
         filled = cells.fill_null("")
         texts = filled.unique(maintain_order=True)
         return texts.to_list(), filled.cast(pl.Enum(texts)).to_physical().to_numpy()

@@ -92,9 +92,10 @@ def test_a_deep_copy_learns_like_the_original():
         (Neural(), 0, "max_rows must be at least 19"),
         (Neural(Clean(eta=2)), None, "eta must be from 0 to 1, not 2"),
         (Neural(network=MLP(dropout=1)), None, "dropout must be"),
+        (Neural(network=MLP((64, 64))), None, "layers must be a whole number"),
         (Neural(strategy="replay"), None, "strategy must be an instance of Strategy"),
     ],
 )
 def test_bad_settings_are_named(method, max_rows, message):
     with pytest.raises(EverlearnError, match=message):
-        method.start(0, max_rows)
+        method.untrained().start(0, max_rows)

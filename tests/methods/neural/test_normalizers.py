@@ -104,6 +104,11 @@ def test_any_unit_gives_a_usable_spread(kind, unit):
 
 
 @pytest.mark.parametrize("kind", ROBUST)
+def test_a_large_offset_does_not_hide_a_small_spread(kind):
+    assert shown(ready(kind()), 1e9 + np.linspace(0, 1, 32)).std() > 0.2
+
+
+@pytest.mark.parametrize("kind", ROBUST)
 @given(batches=arrays(float, (4, 5, 2), elements=st.floats(-1e150, 1e150) | st.sampled_from([0.0, np.nan])))
 def test_robust_output_is_bounded_and_missing_stays_missing(kind, batches):
     normalizer = ready(kind(), 2)

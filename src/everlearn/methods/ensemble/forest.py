@@ -7,24 +7,17 @@ import numpy as np
 
 from everlearn.methods.ensemble.growth import grow, workspace
 from everlearn.methods.ensemble.nodes import (
-    COLUMN,
     COUNT,
     LEAF_CLASSES,
     LINK,
     child,
-    count_in,
-    differ,
-    goes_right,
     is_split,
-    make_leaf,
-    make_split,
-    threshold_between,
+    leaf_of,
 )
-from everlearn.methods.ensemble.store import MEMORY, Store, StoreArrays
+from everlearn.methods.ensemble.store import MEMORY, Store, StoreArrays, count_kept
 from everlearn.methods.kernels.jit import inline, kernel
-from everlearn.methods.kernels.random import below, numpy_generator, uniform
+from everlearn.methods.kernels.random import numpy_generator, uniform
 from everlearn.methods.kernels.strips import WORD, bit_count, lowest_bit, matches
-from everlearn.methods.memory.reservoir import KEPT
 from everlearn.methods.part import Part, State, aligned
 
 GROUP = 24  # trees in each of the two groups
@@ -109,9 +102,7 @@ class Forest(Part):
 @kernel
 def _choose(store: StoreArrays, recent: int, remembered: int, now: int, rng: np.ndarray, slots: np.ndarray) -> int:
     """Writes an even draw from the memory, then the last rows. Returns how many slots that is."""
-    window, kept, count = store.bounds[0], 0, 0
-    for rows in store.tallies[MEMORY, KEPT]:
-        kept += rows
+    window, kept, count = store.bounds[0], count_kept(store, MEMORY), 0
     stride = max(kept / max(remembered, 1), 1.0)
     for i in range(min(kept, remembered)):
         slots[count] = window + min(int((i + uniform(rng)) * stride), kept - 1)
@@ -127,10 +118,7 @@ def retrace(nodes: np.ndarray, store: StoreArrays, trail: np.ndarray, now: int, 
     """Find the leaf of each of the last rows again, for those that were at node `start`."""
     for time in range(max(now - min(TRAIL, store.bounds[0]), 0), now):
         if trail[time % TRAIL] == start:
-            node, row = start, store.rows[time % store.bounds[0]]
-            while nodes[node, LINK] >= 0:
-                node = child(nodes.reshape(-1), node, row)
-            trail[time % TRAIL] = node
+            trail[time % TRAIL] = leaf_of(nodes, start, store.rows[time % store.bounds[0]])
 
 
 @inline
@@ -172,42 +160,3 @@ def vote(forest: ForestArrays, leaves: np.ndarray, shares: np.ndarray) -> None:
 def shared_leaves(forest: ForestArrays, leaves: np.ndarray, time: int) -> int:
     """In how many trees a row has the same leaf as row number `time`, one of the last."""
     return bit_count(matches(forest.trail, time % TRAIL * WORD, leaves) & np.uint64(2**TREES - 1))
-
-
-@kernel
-def learn_row(forest: ForestArrays, store: StoreArrays, leaves: np.ndarray, now: int, rng: np.ndarray) -> None:
-    """Count row number `now`, which is in the window, into its leaves. It may split those that it contradicts."""
-    slot = now % store.bounds[0]
-    label = store.labels[slot]
-    for tree in range(leaves.size):
-        nodes, trail, node = forest.nodes, forest.trail[:, tree], np.int64(leaves[tree])
-        trail[now % TRAIL] = node
-        if label < 0:
-            continue
-        leaf, used = nodes[node], forest.extents[USED, tree]
-        contradicts = leaf[0] >> 16 != label and leaf[0] >> 16 == store.labels[~leaf[LINK]]
-        if contradicts and used < forest.extents[LIMIT, tree] and _split(forest, tree, node, store, slot, rng):
-            retrace(nodes, store, trail, now + 1, node)
-        count_in(nodes[trail[now % TRAIL]], label, slot)
-
-
-@inline
-def _split(forest: ForestArrays, tree: int, node: int, store: StoreArrays, slot: int, rng: np.ndarray) -> bool:
-    """Part a row from the leaf's own example, by a column that the tree already finds useful if one will do."""
-    nodes, root, used = forest.nodes, forest.extents[ROOT, tree], forest.extents[USED, tree]
-    leaf, row, columns = nodes[node], store.rows[slot], store.categorical.size
-    example = store.rows[~leaf[LINK]]
-    for attempt in range(40 if columns else 0):
-        model = nodes[root + below(rng, used - root)]
-        column = np.int64(model[COLUMN] >> 1) if attempt < 20 and model[LINK] >= 0 else below(rng, columns)
-        if differ(row[column], example[column]):
-            categorical = store.categorical[column]
-            threshold = threshold_between(row[column], example[column], categorical, rng)
-            right = goes_right(row[column], threshold, categorical)
-            for part in range(4):
-                nodes[used + 1 - right, part] = leaf[part]
-            make_leaf(nodes[used + right])
-            make_split(leaf, column, categorical, threshold, used)
-            forest.extents[USED, tree] += 2
-            return True
-    return False

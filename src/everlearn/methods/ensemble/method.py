@@ -16,6 +16,7 @@ from everlearn.methods.ensemble.ridge import Ridge
 from everlearn.methods.ensemble.steps import Knowledge, Scratch, flattened, learn_rows, predict_rows
 from everlearn.methods.ensemble.store import HELD, MEMORY, Store
 from everlearn.methods.ensemble.units import Units
+from everlearn.methods.ensemble.updates import RIVALS
 from everlearn.methods.kernels.random import generator, numpy_generator
 from everlearn.methods.kernels.threads import in_parallel, over_rows
 from everlearn.methods.part import State, aligned
@@ -87,6 +88,13 @@ class Ensemble(Method):
             over_rows(lambda rows: predict_rows(*self._arrays()[:2], x[rows], out[rows]), len(x), _PIECE)
         return out
 
+    def flush(self) -> None:
+        """Bring the ridge and every tree up to date."""
+        now = int(self.presence.clock_[NOW])
+        if now > self.reviewed_:
+            self._review(now)
+        self._consolidate(now, refit=True, replant=True)
+
     def memory(self) -> tuple[np.ndarray, np.ndarray]:
         return self._as_given(self.store.slots(MEMORY))
 
@@ -128,6 +136,7 @@ class Ensemble(Method):
                 np.zeros(columns),
                 aligned(self.forest.trail_[0])[: len(self.forest.rngs_)],
                 aligned(np.zeros((2, size * (1 + columns // size)), np.float32)),
+                np.zeros(RIVALS, np.int64),
                 np.zeros((len(EVIDENCE) + 2, classes), np.float32),
             )
             own.arrays = flattened((known, work, self.store.arrays()))
@@ -138,12 +147,12 @@ class Ensemble(Method):
         store, slots = self.store, self.store.latest(now - self.reviewed_, now)
         rows, labels = store.take(slots), store.labels_[slots]
         interval = 1 if now < 20 else 5 if now < 100 else 25 if now < 1_000 else 50
-        self.reviewed_, self.next_review_ = now, now + min(interval, store.window)
+        self.reviewed_, self.next_review_ = now, now + min(interval - now % interval, store.window)
         self.features.observe(rows)
         self.ridge.count(labels, self.guesses_[slots, 1])
         if self.units.follow(rows, labels):
             self.meaning.dismiss()
-        due = now % interval < len(slots)  # a tiny window is reviewed more often, but needs no more fits
+        due = now % interval == 0  # a tiny window is reviewed more often, but needs no more fits
         changed = due and self._let_go(now)
         filled = self._backfill(now)
         refit = changed or (due and self.ridge.stale(now))

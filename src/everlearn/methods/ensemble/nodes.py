@@ -39,6 +39,14 @@ def child(flat: np.ndarray, node: int, row: np.ndarray) -> int:
 
 
 @inline
+def leaf_of(nodes: np.ndarray, node: int, row: np.ndarray) -> int:
+    """The leaf that a row reaches from a node."""
+    while nodes[node, LINK] >= 0:
+        node = child(nodes.reshape(-1), node, row)
+    return node
+
+
+@inline
 def make_split(node: np.ndarray, column: int, categorical: bool, threshold: float, left: int) -> None:
     """Turn a node into a split."""
     node.view(np.float64)[0] = threshold

@@ -1,13 +1,12 @@
 """A ridge classifier on every row ever seen, from two running sums (ACIL, Zhuang et al. 2022)."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from everlearn.methods.base import Layout
 from everlearn.methods.ensemble.features import Features
+from everlearn.methods.kernels.blas import one_blas_thread
 from everlearn.methods.kernels.jit import inline, kernel
 from everlearn.methods.kernels.products import TILE
 from everlearn.methods.kernels.random import uniform
@@ -73,15 +72,10 @@ class Ridge(Part):
         size = self.targets_.shape[1]
         square = np.empty((size, size))
         _unpack(self.gram_, square)
-        with _blas().limit(limits=1, user_api="blas"):  # more threads would round differently
+        with one_blas_thread():  # more threads would round differently
             _, solution, _ = lapack.dposv(square.T, self.targets_.T, overwrite_a=True)
         self.weights_[:] = solution.T
         self.tally_[_MISSED_AT_FIT], self.fitted_at_ = self.tally_[_MISSED], now
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 @kernel

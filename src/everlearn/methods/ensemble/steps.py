@@ -6,7 +6,7 @@ import numpy as np
 
 from everlearn.methods.ensemble import mixer
 from everlearn.methods.ensemble.features import FeatureArrays, featurize
-from everlearn.methods.ensemble.forest import GROUP, TRAIL, TREES, ForestArrays, descend, learn_row, shared_leaves, vote
+from everlearn.methods.ensemble.forest import GROUP, TRAIL, TREES, ForestArrays, descend, shared_leaves, vote
 from everlearn.methods.ensemble.meaning import note_guess
 from everlearn.methods.ensemble.presence import (
     LATE,
@@ -19,11 +19,11 @@ from everlearn.methods.ensemble.presence import (
     rows_of,
 )
 from everlearn.methods.ensemble.ridge import score
-from everlearn.methods.ensemble.store import HELD, StoreArrays, keep
+from everlearn.methods.ensemble.store import HELD, StoreArrays, count_kept, keep
+from everlearn.methods.ensemble.updates import learn_row
 from everlearn.methods.kernels.jit import inline, kernel
 from everlearn.methods.kernels.random import below
 from everlearn.methods.kernels.scalars import rough_log2
-from everlearn.methods.memory.reservoir import KEPT
 
 NEIGHBOURS = 24  # the last rows that vote by how many leaves they share with a row
 _AGE_WEIGHTS = ((NEIGHBOURS - np.arange(NEIGHBOURS)) ** -1.5 / TREES**2).astype(np.float32)  # oldest first
@@ -48,6 +48,7 @@ class Scratch(NamedTuple):
     row: np.ndarray
     leaves: np.ndarray  # with room behind them for a whole word
     values: np.ndarray  # the random features, then the squashed row
+    rivals: np.ndarray
     by_class: np.ndarray  # the evidence, the ridge's scores, one row of work
 
 
@@ -141,9 +142,7 @@ def _practise(known: Knowledge, work: Scratch, hidden: int, label: int, importan
 @inline
 def _rehearse(known: Knowledge, work: Scratch, store: StoreArrays, rng: np.ndarray) -> None:
     """Train the mixer on a held-out row, so that it keeps trusting the evidence that remembers."""
-    held = 0
-    for count in store.tallies[HELD, KEPT]:
-        held += count
+    held = count_kept(store, HELD)
     if held:
         slot = store.bounds[HELD] + below(rng, held)
         label, evidence = np.int64(store.labels[slot]), work.by_class[: len(mixer.EVIDENCE)]
@@ -190,7 +189,7 @@ def learn_rows(
         note_guess(errors, guess, label, now)
         note_mistaken(known.presence, guess, label)
         keep(store, slot, label, rng)
-        learn_row(known.forest, store, work.leaves, now, rng)
+        learn_row(known.forest, store, work.leaves, now, rng, work.rivals)
         arrive(known.presence, label)
         if now % _REHEARSE_EVERY == 0 and count_resting(known.presence):
             _rehearse(known, work, store, rng)

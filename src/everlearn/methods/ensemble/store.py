@@ -96,6 +96,15 @@ class Store(Part):
 
 
 @inline
+def count_kept(store: StoreArrays, region: int) -> int:
+    """How many rows the memory or the held sample has."""
+    count = 0
+    for rows in store.tallies[region, KEPT]:
+        count += rows
+    return count
+
+
+@inline
 def _offer(store: StoreArrays, region: int, row: np.ndarray, label: int, rng: np.ndarray) -> bool:
     start, end = store.bounds[region], store.bounds[region + 1]
     slot = claim_slot(label, np.bool_(True), end - start, rng, store.labels[start:], store.tallies[region])

@@ -11,7 +11,7 @@ _OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False,
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile with exact IEEE arithmetic."""
-    return njit(**_OPTIONS)(function)
+    return _compiled(function)
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -21,4 +21,11 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def summing(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile with sums free to run in vector lanes. The order is fixed at compile time, and NaN still works."""
-    return njit(**_OPTIONS, fastmath={"reassoc", "contract", "nsz"})(function)
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    try:
+        return njit(**_OPTIONS | options)(function)
+    except RuntimeError:  # neither the install folder nor the user's cache folder can be written
+        return njit(**_OPTIONS | options | {"cache": False})(function)

@@ -9,7 +9,7 @@ import numpy as np
 from everlearn.errors import EverlearnError
 from everlearn.methods.base import Layout
 from everlearn.methods.kernels.jit import kernel
-from everlearn.methods.neural.scaling import blend, moments, scale, set_frame, tame, track_range
+from everlearn.methods.neural.scaling import blend, magnitude, moments, scale, set_frame, tame, track_range
 from everlearn.methods.part import Part, enlarged
 
 
@@ -59,12 +59,7 @@ class Normalizer(Part):
         return out
 
     def _track_range(self, x: np.ndarray, keep: float) -> None:
-        track_range(x, keep, self._floor, self.statistics_, self.frame_, self.spans_)
-
-    @property
-    def _floor(self) -> float:
-        """A span under a billionth of this counts as none: 1 in the paper, which is too coarse for tiny units."""
-        return 1e-30 if self.robust else 1.0
+        track_range(x, keep, float(not self.robust), self.statistics_, self.frame_, self.spans_)
 
 
 @dataclass
@@ -150,7 +145,7 @@ class ContinualNorm(Normalizer):
     def observe_experience(self, x: np.ndarray) -> None:
         batch = np.empty((3, x.shape[1]))
         moments(self._tamed(x), batch)
-        _average_moments(batch, 1.0 - self.momentum, self._floor, self.statistics_, self.frame_, self.spans_)
+        _average_moments(batch, 1.0 - self.momentum, float(not self.robust), self.statistics_, self.frame_, self.spans_)
 
 
 @dataclass
@@ -166,16 +161,16 @@ class Standardizer(Normalizer):
 
 @kernel
 def _average_moments(
-    batch: np.ndarray, keep: float, floor: float, statistics: np.ndarray, frame: np.ndarray, spans: np.ndarray
+    batch: np.ndarray, keep: float, exact: float, statistics: np.ndarray, frame: np.ndarray, spans: np.ndarray
 ) -> None:
     for j in range(spans.size):
         if batch[0, j]:
             old, statistics[2, j] = keep * statistics[2, j], 1
             mean = statistics[0, j] = blend(statistics[0, j], batch[1, j], old)
             deviation = statistics[1, j] = blend(statistics[1, j], np.sqrt(batch[2, j]), old)
-            set_frame(frame, spans, j, mean, deviation, max(floor, abs(mean)), 1.0)
+            set_frame(frame, spans, j, mean, deviation, magnitude(exact, abs(mean)), 1.0)
             if spans[j]:
-                frame[1, j] = 1 / (deviation + 1e-8 * floor)
+                frame[1, j] = 1 / (deviation + 1e-8 * exact)
 
 
 @kernel
@@ -188,4 +183,4 @@ def _pool_moments(batch: np.ndarray, flat: float, statistics: np.ndarray, frame:
                 variance = blend(statistics[1, j], variance, old) + old * (1 - old) * (statistics[0, j] - mean) ** 2
                 count, mean = count + statistics[2, j], blend(statistics[0, j], mean, old)
             statistics[0, j], statistics[1, j], statistics[2, j] = mean, variance, count
-            set_frame(frame, spans, j, mean, np.sqrt(variance), 1e-4 * abs(mean), flat)
+            set_frame(frame, spans, j, mean, np.sqrt(variance), magnitude(0.0, abs(mean)), flat)

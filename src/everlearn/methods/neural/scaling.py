@@ -40,7 +40,7 @@ def unscale(x: np.ndarray, frame: np.ndarray, robust: bool, categorical: np.ndar
 def set_frame(
     frame: np.ndarray, spans: np.ndarray, j: int, offset: float, span: float, size: float, flat: float
 ) -> None:
-    """Scale column j by `span`, unless that is nothing beside `size`: a constant column's gain is `flat`."""
+    """Scale column j by `span`, unless that is under a billionth of `size`: a constant column's gain is `flat`."""
     varies = span > 1e-9 * size
     frame[0, j] = offset
     frame[1, j] = 1 / span if varies else flat
@@ -81,7 +81,7 @@ def _draw_in_extremes(x: np.ndarray, j: int) -> None:
 
 @kernel
 def track_range(
-    x: np.ndarray, keep: float, floor: float, statistics: np.ndarray, frame: np.ndarray, spans: np.ndarray
+    x: np.ndarray, keep: float, exact: float, statistics: np.ndarray, frame: np.ndarray, spans: np.ndarray
 ) -> None:
     """Move each column's minimum and maximum (statistics[:2]) toward the rows'; `keep` weights the old ones, if any."""
     low, high = statistics[3], statistics[4]
@@ -97,8 +97,14 @@ def track_range(
             old = keep * statistics[2, j]
             least, most = blend(statistics[0, j], low[j], old), blend(statistics[1, j], high[j], old)
             statistics[0, j], statistics[1, j], statistics[2, j] = least, most, 1
-            set_frame(frame, spans, j, least, most - least, max(floor, abs(least), abs(most)), 1.0)
+            set_frame(frame, spans, j, least, most - least, magnitude(exact, max(abs(least), abs(most))), 1.0)
         low[j] = high[j] = 0
+
+
+@inline
+def magnitude(exact: float, size: float) -> float:
+    """What a span is compared with: as in the paper if `exact` is 1, else only what rounding could cause."""
+    return max(1.0, size) if exact else 1e-4 * size + 1e-30
 
 
 @inline
