@@ -61,7 +61,9 @@ class Feed:
         as_text = [name for name, kind in kinds.items() if kind not in (None, NUMBER)]
         columns = self._saved.get("columns", [])
         layouts = [columns, [name for name in columns if not find(name, [self.model.target or ""])]] if columns else []
-        return Source(path, replace(self.options, expected=list(kinds), as_text=[*as_text, *keep], layouts=layouts))
+        kept = [name for name in keep if kinds.get(find(name, kinds) or name) == NUMBER]
+        as_text += [name for name in keep if name not in kept]
+        return Source(path, replace(self.options, expected=list(kinds), as_text=as_text, kept=kept, layouts=layouts))
 
     def lessons(
         self,

@@ -116,10 +116,11 @@ class Model:
         """For each row the place of its predicted label in `classes`."""
         return decide(probabilities, self.classes, self.threshold)
 
-    def novelty(self, batch: Batch) -> np.ndarray:
+    def novelty(self, batch: Batch, probabilities: np.ndarray | None = None) -> np.ndarray:
         """For each row, from 0 to 1, how unlike anything learned it is. Refused if the model keeps no rows."""
         novelty = self._view("novelty", lambda: Novelty(self.method, self.schema.categorical()))
-        return novelty.scores(batch.as_known(self.schema))
+        probabilities = self.probabilities(batch) if probabilities is None else probabilities
+        return novelty.scores(batch.as_known(self.schema), probabilities.max(axis=1))
 
     def reasons(self, batch: Batch, probabilities: np.ndarray) -> np.ndarray:
         """For each row, the places in `schema.features` of the three columns that most drove its answer."""

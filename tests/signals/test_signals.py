@@ -46,7 +46,7 @@ def test_novelty_is_a_share_of_known_rows(preset):
 def test_distances_match_a_plain_search():
     landmarks, points = np.split(np.random.default_rng(0).normal(size=(500, 128)).astype(np.float32), [200])
     plain = np.linalg.norm(points[:, None] - landmarks, axis=2).min(axis=1)
-    np.testing.assert_allclose(_Landmarks(landmarks, 128).distances(points), plain, rtol=1e-5)
+    np.testing.assert_allclose(_Landmarks(landmarks, 128).search(points)[0], plain, rtol=1e-5)
 
 
 def test_a_model_without_rows_says_so():

@@ -45,7 +45,7 @@ def answer(model: Model, block: Block, request: Request, batch: Batch | None = N
         normal = class_named(model, request.normal, "--normal")
         own.append(("alert", pl.Series(model.alerts(probabilities, normal, request.false_alarms))))
     if request.novelty:
-        own.append(("novelty", pl.Series(model.novelty(batch).round(6))))
+        own.append(("novelty", pl.Series(model.novelty(batch, probabilities).round(6))))
     if request.explain:
         own += _reasons(model, block, model.reasons(batch, probabilities))
     both = [*own, *((name, pl.Series(column_of(block, name), strict=False)) for name in request.keep)]

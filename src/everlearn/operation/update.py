@@ -94,7 +94,7 @@ class Update:
         earlier = None if self.plan.again else self.ledger.earlier(content)
         reading = Reading(self.model, self.ledger.coverage(earlier))
         same = earlier and earlier["bytes"] == content.size
-        late = self.verdicts and self.verdicts.for_file(self._source(path, content, self.plan.on))
+        late = self.verdicts.for_file(self._source(path, content, self.plan.on)) if self.verdicts else None
         if self._resumed and place <= self._resumed["place"]:
             if place < self._resumed["place"]:
                 return

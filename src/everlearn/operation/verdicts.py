@@ -46,7 +46,7 @@ class Verdicts:
 
     def for_file(self, source: Source) -> LateLabels:
         """Read a file's keys, and refuse a verdict that fits more than one row of the files read so far."""
-        rows, cells, repeated = [], [], {}
+        rows, cells, repeated = [], [], dict[str, str]()
         for row, key in self._matches(source):
             place = f"row {row + 1:,} of {source.name}"
             if (first := self._claimed.setdefault(key, place)) is not place:

@@ -14,33 +14,67 @@ from everlearn.signals.kept import Space, evenly, kept_rows
 _ROUNDS = 8  # of one strip of landmarks each
 _SCALE_ROWS = 2_000
 _PIECE = 256
+_GRAIN = 0.05  # a distance too small to mean anything
+_LEAST_DOUBT = 1e-3
+_FAR_OUT = 6  # the power of the share of nearer rows, which leaves only the farthest few per cent a say
 
 
 class Novelty:
-    """A picture of a method's memory, taken once and then used for any number of rows."""
+    """A picture of a method's memory, taken once and then used for any number of rows.
+
+    A row's strangeness is its distance to the nearest landmark. It counts for more where known rows lie close
+    together, and where the method is in doubt; but no confidence excuses a row that is farther out than nearly all.
+    """
 
     def __init__(self, method: Method, categorical: Sequence[bool]) -> None:
         rows = kept_rows(method, "Novelty")
         self.space = Space(rows, categorical)
-        points = self.space.place(rows)
         # Every fourth row is never a landmark, so that it shows how far away a learned kind of row lies.
-        spare = np.arange(len(points)) % 4 == 3
-        self.landmarks = _Landmarks(_spread_over(points[~spare], self.space.width), self.space.width)
-        usual = np.vstack([self.space.place(np.ascontiguousarray(method.held_out()[0])), points[spare]])
-        usual = usual[evenly(len(usual), _SCALE_ROWS)] if len(usual) else points
-        self.usual = np.sort(self.landmarks.distances(usual))
+        spare = np.arange(len(rows)) % 4 == 3
+        points = self.space.place(rows[~spare])
+        self.landmarks = _Landmarks(_spread_over(points, self.space.width), self.space.width)
+        distances, nearest = self._measure(rows[~spare])
+        size = len(self.landmarks.points)
+        sums, counts = np.bincount(nearest, distances, size), np.bincount(nearest, minlength=size)
+        self.radii = (sums + distances.mean() + _GRAIN) / np.maximum(counts, 1)
+        usual = np.vstack([method.held_out()[0], rows[spare]])
+        usual = usual[evenly(len(usual), _SCALE_ROWS)] if len(usual) else rows.copy()
+        signs = self._signs(usual, method.scores(usual).max(axis=1))
+        self.scales = [_Scale(own) for own in signs]
+        self.scale = _Scale(self._strangeness(*signs))
 
-    def scores(self, x: np.ndarray) -> np.ndarray:
-        """From 0 to 1: the share of known rows that lie nearer to a landmark. Past them all, it keeps rising."""
-        distances = np.empty(len(x))
+    def scores(self, x: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+        """From 0 to 1: the share of known rows that are less strange. `confidence` is each row's top probability."""
+        return self.scale.share(self._strangeness(*self._signs(x, confidence)))
+
+    def _measure(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        distances, nearest = np.empty(len(x)), np.empty(len(x), np.intp)
 
         def measure(rows: slice) -> None:
-            distances[rows] = self.landmarks.distances(self.space.place(x[rows]))
+            distances[rows], nearest[rows] = self.landmarks.search(self.space.place(x[rows]))
 
         over_rows(measure, len(x), _PIECE)
-        levels, nearer = np.unique(np.append(0.0, self.usual), return_index=True)
-        count, beyond = len(self.usual) + 1, np.maximum(distances - levels[-1], 0)
-        return (np.interp(distances, levels, nearer) + beyond / (beyond + levels[-1] + 1)) / count
+        return distances, nearest
+
+    def _signs(self, x: np.ndarray, confidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        distances, nearest = self._measure(x)
+        return distances, (distances + _GRAIN) * ((1 + _LEAST_DOUBT - confidence) / self.radii[nearest]) ** 0.25
+
+    def _strangeness(self, distances: np.ndarray, weighted: np.ndarray) -> np.ndarray:
+        return np.maximum(self.scales[0].share(distances) ** _FAR_OUT, self.scales[1].share(weighted))
+
+
+class _Scale:
+    """The share of some values that lie below another. Past them all it keeps rising, towards 1."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.levels, counts = np.unique(np.append(0.0, values), return_counts=True)
+        self.below, self.count = counts.cumsum() - counts, len(values) + 1
+
+    def share(self, values: np.ndarray) -> np.ndarray:
+        beyond = np.maximum(values - self.levels[-1], 0)
+        rest = (self.count - self.below[-1]) * beyond / (beyond + self.levels[-1] + _GRAIN)
+        return (np.interp(values, self.levels, self.below) + rest) / self.count
 
 
 class _Landmarks:
@@ -51,11 +85,13 @@ class _Landmarks:
         self.weights = aligned(-2 * self.points.T).reshape(-1)
         self.lengths = aligned(np.square(self.points).sum(axis=1))
 
-    def distances(self, points: np.ndarray) -> np.ndarray:
+    def search(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The distance to the nearest landmark, and its number."""
         products = np.empty((len(points), len(self.points)), np.float32)
         project(points, len(points), self.width, self.weights, self.lengths, products)
-        gaps = points - self.points[products.argmin(axis=1)]  # measured again, free of the product's cancellation
-        return np.sqrt(np.einsum("ij,ij->i", gaps, gaps), dtype=np.float64)
+        nearest = products.argmin(axis=1)
+        gaps = points - self.points[nearest]  # measured again, free of the product's cancellation
+        return np.sqrt(np.einsum("ij,ij->i", gaps, gaps), dtype=np.float64), nearest
 
 
 def _spread_over(points: np.ndarray, width: int) -> np.ndarray:
@@ -65,5 +101,5 @@ def _spread_over(points: np.ndarray, width: int) -> np.ndarray:
     rng, chosen, gaps = np.random.default_rng(0), [], np.full(len(points), 1e9)
     for _ in range(_ROUNDS):
         chosen.append(points[np.argpartition(-(gaps**2) / rng.exponential(size=len(gaps)), STRIP)[:STRIP]])
-        gaps = np.minimum(gaps, _Landmarks(chosen[-1], width).distances(points))
+        gaps = np.minimum(gaps, _Landmarks(chosen[-1], width).search(points)[0])
     return np.vstack(chosen)

@@ -12,7 +12,7 @@ from everlearn.tables.files.header import Row, find_header
 from everlearn.tables.files.lines import Lines
 from everlearn.tables.files.number_style import decimal_marks, is_styled_number
 from everlearn.tables.files.source import Source
-from everlearn.tables.names import fold
+from everlearn.tables.names import find, fold
 
 _USUAL_MARK = {",": ".", ";": ","}  # by separator, when the numbers themselves do not tell
 
@@ -48,7 +48,7 @@ def csv_layout(source: Source, head: Lines, dialect: Dialect) -> Layout:
     layout = Layout(dialect, header.names, first_line, headings=[*rows[: header.skipped], header.names])
     columns = _columns(source, layout, rows[header.skipped :])
     _find_marks(source, layout, columns)
-    _find_floats(layout, columns)
+    _find_floats(layout, {name: cells for name, cells in columns.items() if not find(name, source.options.kept)})
     return layout
 
 

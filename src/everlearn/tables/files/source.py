@@ -23,6 +23,7 @@ class ReadOptions:
     sheet: str | None = None
     expected: Sequence[str] = ()  # names that mark a row as the header
     as_text: Sequence[str] = ()  # columns whose cells must stay as they are written
+    kept: Sequence[str] = ()  # number columns that stay text, and are rewritten only if they have a style, as in 0,5
     layouts: Sequence[Sequence[str]] = ()  # the names of earlier files that had no header
     eager: bool = False  # on a pipe, start with the first row rather than wait for the leading ones
     block_bytes: int = 8 << 20
