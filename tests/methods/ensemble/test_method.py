@@ -3,6 +3,8 @@ import pytest
 from arrays import blobs, flat_state, started
 from changes import CHANGE, CHANGES, changing_stream
 from numpy.testing import assert_array_equal, assert_equal
+from sklearn.datasets import load_iris, load_wine
+from sklearn.model_selection import cross_val_score
 
 from everlearn import Ensemble, EverlearnError, Learner
 from everlearn.methods.kernels import threads
@@ -53,6 +55,20 @@ def test_a_last_class_that_overlaps_older_ones_does_not_swallow_them(max_rows):
     x, test = (centres[labels] + random.normal(0, 0.8, (len(labels), 2)) for labels in (y, truth))
     best = np.mean(np.linalg.norm(test[:, None] - centres, axis=2).argmin(axis=1) == truth)
     assert accuracy(Learner(max_rows=max_rows).fit(x, y), test, truth) > best - 0.06
+
+
+@pytest.mark.parametrize("burst", [5, 20, 60, 130])
+def test_a_short_burst_of_a_new_class_is_learned_and_takes_nothing_from_the_old_ones(burst):
+    random = np.random.default_rng(0)
+    old, new = random.normal(size=(5_000, 4)), random.normal([0, 6, 0, 0], 1, (300, 4))
+    model = Learner().partial_fit(old, (old[:, 0] > 0).astype(int)).partial_fit(new[:burst], [2] * burst)
+    assert accuracy(model, old, old[:, 0] > 0) > 0.96
+    assert accuracy(model, new[150:], 2) > min(burst / 40, 0.9)
+
+
+@pytest.mark.parametrize("data", [load_iris, load_wine])
+def test_small_tables_sorted_by_label(data):
+    assert cross_val_score(Learner(), *data(return_X_y=True)).mean() > 0.93
 
 
 def test_overlapping_classes_that_come_and_go_are_told_apart_by_when_they_come():

@@ -23,7 +23,7 @@ from everlearn.methods.part import Part, State, aligned
 GROUP = 24  # trees in each of the two groups
 TREES = 2 * GROUP
 TRAIL = 128  # the last rows whose leaves are remembered
-ROOT, USED, LIMIT = range(3)  # rows of `extents`: each tree's first node, its next free one, and where it must end
+ROOT, USED, LIMIT, END = range(4)  # rows of `extents`: a tree's first node, next free one, usual limit, end of room
 _SPARE = 320  # nodes kept free for splits between regrowths
 
 
@@ -53,7 +53,7 @@ class Forest(Part):
         room = [(group.recent + group.remembered) * 3 // 2 + _SPARE + 1 for group in self._groups]
         self._roots = np.cumsum(np.r_[0, np.repeat(room, GROUP)].astype(np.int64))
         trees = len(self._roots) - 1
-        self.extents_ = self._roots[:-1] + np.array([[0], [1], [1 + _SPARE]])
+        self.extents_ = np.vstack([self._roots[:-1] + np.array([[0], [1], [1 + _SPARE]]), self._roots[1:]])
         self.nodes_ = np.zeros((self._roots[-1], 4), np.int32)
         self.nodes_[self._roots[:-1], LINK] = -1
         self.trail_ = aligned(np.zeros((TRAIL, WORD), np.uint32))

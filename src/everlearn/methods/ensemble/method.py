@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from everlearn.methods.base import Layout, Method
-from everlearn.methods.ensemble.features import Features
+from everlearn.methods.ensemble.features import SETTLING, Features
 from everlearn.methods.ensemble.forest import Forest
 from everlearn.methods.ensemble.meaning import Meaning
 from everlearn.methods.ensemble.mixer import EVIDENCE, Mixer
@@ -167,6 +167,9 @@ class Ensemble(Method):
         store, slots = self.store, self.store.latest(now - self.consolidated_, now)
         trees = self.forest.due(len(slots), now, len(self.ridge.weights_), replant)
         self.consolidated_ = now
+        if refit and now <= min(store.in_window_, 4 * SETTLING):  # the first rows went in with unsettled features
+            self.ridge.empty()
+            slots = store.latest(now, now)
 
         def run(job: int) -> None:
             if job:

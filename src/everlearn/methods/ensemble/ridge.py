@@ -40,6 +40,10 @@ class Ridge(Part):
         self.targets_, self.weights_ = enlarged(self.targets_, shape), aligned(enlarged(self.weights_, shape))
         self.tally_ = enlarged(self.tally_, (3, layout.n_classes))
 
+    def empty(self) -> None:
+        """Take every row out of the sums."""
+        self.gram_[:], self.targets_[:], self.tally_[_SEEN] = 0, 0, 0
+
     def count(self, y: np.ndarray, margins: np.ndarray) -> None:
         """Note which rows the ridge missed, or nearly."""
         self.tally_[_MISSED] += np.bincount(y[(y >= 0) & (margins < 0.1)], minlength=len(self.weights_))

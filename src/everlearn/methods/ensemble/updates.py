@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from everlearn.methods.ensemble.forest import LIMIT, ROOT, TRAIL, USED, ForestArrays, retrace
+from everlearn.methods.ensemble.forest import END, LIMIT, ROOT, TRAIL, USED, ForestArrays, retrace
 from everlearn.methods.ensemble.nodes import (
     COLUMN,
     COUNT,
@@ -18,6 +18,7 @@ from everlearn.methods.ensemble.nodes import (
 from everlearn.methods.ensemble.store import MEMORY, StoreArrays, count_kept
 from everlearn.methods.kernels.jit import inline, kernel
 from everlearn.methods.kernels.random import below
+from everlearn.methods.memory.reservoir import OFFERED
 
 RIVALS = 64  # the most rows of a leaf that a new row is parted from
 _WELL_FILLED = 12
@@ -30,6 +31,7 @@ def learn_row(
     """Count row number `now`, which is in the window, into its leaves. It may split those that it contradicts."""
     slot = now % store.bounds[0]
     label, nodes = store.labels[slot], forest.nodes
+    young = label >= 0 and store.tallies[MEMORY, OFFERED, label] <= RIVALS  # no regrown tree may know the class yet
     for tree in range(leaves.size):
         trail, node = forest.trail[:, tree], np.int64(leaves[tree])
         trail[now % TRAIL] = node
@@ -37,9 +39,10 @@ def learn_row(
             continue
         leaf = nodes[node]
         contradicts = leaf[0] >> 16 != label and leaf[0] >> 16 == store.labels[~leaf[LINK]]
-        if contradicts and forest.extents[USED, tree] < forest.extents[LIMIT, tree]:
+        limit = forest.extents[END if young else LIMIT, tree]
+        if contradicts and forest.extents[USED, tree] + 2 <= limit:
             count = _find_rivals(forest, tree, node, store, rng, rivals)
-            _isolate(forest, tree, node, store, store.rows[slot], rivals[:count], rng)
+            _isolate(forest, tree, node, store, store.rows[slot], rivals[:count], limit, rng)
             retrace(nodes, store, trail, now + 1, node)
         count_in(nodes[trail[now % TRAIL]], label, slot)
 
@@ -64,7 +67,14 @@ def _find_rivals(
 
 @inline
 def _isolate(
-    forest: ForestArrays, tree: int, node: int, store: StoreArrays, row: np.ndarray, rivals: np.ndarray, rng: np.ndarray
+    forest: ForestArrays,
+    tree: int,
+    node: int,
+    store: StoreArrays,
+    row: np.ndarray,
+    rivals: np.ndarray,
+    limit: int,
+    rng: np.ndarray,
 ) -> None:
     """Split until no rival shares the row's leaf, by columns that the tree already finds useful where they will do."""
     nodes, root, count, columns = forest.nodes, forest.extents[ROOT, tree], rivals.size, store.categorical.size
@@ -89,5 +99,5 @@ def _isolate(
                 make_leaf(nodes[node])
                 return
             nodes[node, LINK] = ~rivals[0]
-            if used + 2 >= forest.extents[LIMIT, tree]:
+            if used + 4 > limit:
                 return
