@@ -7,47 +7,41 @@ python benchmarks/kills.py [--kills N] [--rows N]
 
 import argparse
 import contextlib
+import multiprocessing
 import random
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
-from everlearn import checkpoint
+from everlearn import checkpoint, cli
 from everlearn.model import Model
 
-_CHILD = """
-import os, sys
-from everlearn.cli import learn, main
-print(flush=True)  # the imports are done, so kills fall in the work
-os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-main(sys.argv[1:])
-"""
+
+def learn(files: tuple[str, ...]) -> None:
+    with Path("log").open("a", buffering=1) as log, contextlib.redirect_stdout(log), contextlib.redirect_stderr(log):
+        cli.main(["learn", *files, "--target", "y", "--model", "model", "--save-every", "0"])
 
 
-def start(*runs: tuple[str, ...]) -> list[subprocess.Popen[bytes]]:
-    """One `learn` for each tuple of files, once all are ready to work."""
-    options = "--target", "y", "--model", "model", "--save-every", "0"
-    commands = [[sys.executable, "-c", _CHILD, "learn", *files, *options] for files in runs]
-    writers = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) for command in commands]
+def start(*runs: tuple[str, ...]) -> list[BaseProcess]:
+    """One `learn` for each tuple of files. Forked with the kernels loaded, so that kills fall in the work."""
+    writers = [multiprocessing.get_context("fork").Process(target=learn, args=(files,)) for files in runs]
     for writer in writers:
-        writer.stdout.readline()
+        writer.start()
     return writers
 
 
-def finish(writers: list[subprocess.Popen[bytes]]) -> int:
-    """Wait for all. Returns how many had taken up an interrupted run."""
-    notes = [writer.communicate()[1].decode() for writer in writers]
-    if any(writer.returncode not in (0, -signal.SIGKILL) for writer in writers):
-        sys.exit("A writer failed:\n" + "".join(notes))
-    return sum("Carrying on" in text for text in notes)
+def finish(writers: list[BaseProcess]) -> None:
+    for writer in writers:
+        writer.join()
+        if writer.exitcode not in (0, -signal.SIGKILL):
+            sys.exit("A writer failed:\n" + Path("log").read_text()[-2_000:])
 
 
 def learned_state() -> bytes:
@@ -66,12 +60,16 @@ def reset() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100)
-    parser.add_argument("--rows", type=int, default=20_000)
+    parser.add_argument("--rows", type=int, default=10_000)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for seed, name in enumerate(("base.csv", "a1.csv", "a2.csv", "b.csv")):
             x = np.random.default_rng(seed).normal(size=(args.rows, 8))
-            pl.DataFrame(x).with_columns(y=(x[:, 0] > 0) + 2 * (x[:, 1] > 1)).write_csv(name)
+            y = (x[:, 0] > 0) + 2 * (x[:, 1] > 1)
+            # Polars cannot be used before a fork, so NumPy writes the files.
+            np.savetxt(name, np.column_stack([x, y]), "%g", ",", header="a,b,c,d,e,f,g,h,y", comments="")
+        (warm := Model()).learn(warm.encode(x[:2_000], y[:2_000]))
+        warm.novelty(warm.encode(x[:1]))
         finish(start(("base.csv",)))
         shutil.copy("model", "base")
         runs, orders, seconds = [("a1.csv", "a2.csv"), ("b.csv",)], {}, 0.0
@@ -82,7 +80,7 @@ def main() -> None:
                 finish(writers)
                 seconds += (time.perf_counter() - began) / 2
             orders[learned_state()] = name
-        moments, outcomes, kills, resumed = random.Random(0), Counter[str](), 0, 0
+        moments, outcomes, kills = random.Random(0), Counter[str](), 0
         while kills < args.kills:
             reset()
             for attempt in range(4):  # the last is left to finish
@@ -90,10 +88,12 @@ def main() -> None:
                 for writer in moments.sample(writers, 2) if attempt < 3 else ():
                     time.sleep(moments.uniform(0, seconds / 2))
                     writer.kill()
-                    kills += writer.wait() == -signal.SIGKILL
+                    writer.join()
+                    kills += writer.exitcode == -signal.SIGKILL
                     Model.load("model")
-                resumed += finish(writers)
+                finish(writers)
             outcomes[orders.get(learned_state(), "WRONG")] += 1
+        resumed = Path("log").read_text().count("Carrying on")
     print(f"{kills} kills, the model loaded after each; {resumed} runs carried on; final states: {dict(outcomes)}")
     sys.exit("WRONG" in outcomes)
 

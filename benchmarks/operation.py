@@ -23,7 +23,7 @@ from everlearn.operation import update
 
 def command(text: str) -> None:
     try:
-        with contextlib.redirect_stdout(io.StringIO()):
+        with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())):
             cli.main(text.split())
     except SystemExit as ended:
         if ended.code:
