@@ -29,6 +29,7 @@ class Lesson(NamedTuple):
 
     batch: Batch  # the rows that have a label
     labelled: np.ndarray  # for each row of the file, whether it is one of them
+    block: Block  # the rows as they were read
 
 
 class LateLabels(NamedTuple):
@@ -94,7 +95,7 @@ class Feed:
                 if skip:
                     given[skip(*rows)] = None
                 batch = report.add(block, self._encode(source, block, given))
-                yield Lesson(batch, given != np.array(None))
+                yield Lesson(batch, given != np.array(None), block)
                 self._remember(block, batch)
             report.tell(self._say)
 

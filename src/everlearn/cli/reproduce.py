@@ -1,6 +1,7 @@
 """Run a reproduction, with progress on standard error and the tables on standard output."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from rich.console import Console
@@ -11,6 +12,7 @@ from everlearn.papers.data.dataset import Dataset, Recipe
 from everlearn.papers.data.folder import datasets
 from everlearn.papers.report import Report
 from everlearn.papers.runs import Runner
+from everlearn.tasks import connected
 
 _LINES = 10  # of progress for each data set, where there is no terminal to draw a bar on
 
@@ -37,7 +39,7 @@ def reproduce(
             tasks[title] = bar.add_task(title, total=total, completed=done)
         bar.update(tasks[title], completed=done)
 
-    with compile_note(), bar:
+    with compile_note(), bar, connected(ray) if ray else nullcontext():
         report = study(datasets(recipes, data, only, note), Runner(output / "runs", seeds, ray, progress))
     report.save(output, figures)
     show(report.markdown())

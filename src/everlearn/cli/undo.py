@@ -9,9 +9,9 @@ from everlearn.operation.ledger import Ledger
 from everlearn.tables.names import listed
 
 
-def run(path: Path) -> None:
+def run(path: Path, served_too: bool) -> None:
     """Go back one step, and say what that took back."""
-    dropped, model = undo(path, note)
+    dropped, model = undo(path, note, served_too)
     kept = Ledger(model.sections).entries
     files = [e["file"] for e in Ledger(dropped.sections).entries if not kept or e["number"] > kept[-1]["number"]]
     show(f"Took back {counted(dropped.rows - model.rows, 'row')} of {listed(files)}.")

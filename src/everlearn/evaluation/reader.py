@@ -14,7 +14,7 @@ from everlearn.methods.base import Layout, Method
 from everlearn.model import Model
 from everlearn.tables.batch import Batch
 from everlearn.tables.containers import as_table, is_nameless, is_pandas
-from everlearn.tables.files.source import Block, Source, column_of
+from everlearn.tables.files.source import column_of
 from everlearn.tables.kinds import IGNORED
 from everlearn.tables.labels import distinct_labels
 from everlearn.tables.leaks import LeakWatch
@@ -61,16 +61,6 @@ def encoder(kinds: Mapping[str, str]) -> Model:
     return Model(_Idle(), kinds=kinds)
 
 
-class _BlockFeed(Feed):
-    """Keeps the latest lesson's block, for the columns that are not features."""
-
-    block: Block
-
-    def _encode(self, source: Source, block: Block, labels: np.ndarray | None) -> Batch:
-        self.block = block
-        return super()._encode(source, block, labels)
-
-
 class Reader:
     """Reads a plan's data once. The period and time columns are features only if they are given a kind."""
 
@@ -98,14 +88,14 @@ class Reader:
             raise EverlearnError("No column is left to learn from. Giving one a kind makes it a feature.")
 
     def _files(self) -> Iterator[Chunk]:
-        plan, feed = self.plan, _BlockFeed(self.model, self.plan.options, self._note)
+        plan, feed = self.plan, Feed(self.model, self.plan.options, self._note)
         for number, path in enumerate(plan.files):
             source, done = feed.source(path), 0
             unmet = [name for name in plan.kinds if not find(name, self.model.schema.columns)]
             for lesson in feed.lessons(source, [*unmet, *plan.ordering_columns]):
                 rows = np.flatnonzero(lesson.labelled)
                 self.share = (number + (source.progress() or 0)) / len(plan.files)
-                cells = {name: _distinct_at(column_of(feed.block, name), rows) for name in plan.ordering_columns}
+                cells = {name: _distinct_at(column_of(lesson.block, name), rows) for name in plan.ordering_columns}
                 yield Chunk(lesson.batch, number, done + rows, cells)
                 done += len(lesson.labelled)
         self.leaks = feed.leaks()

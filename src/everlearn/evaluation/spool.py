@@ -8,7 +8,7 @@ import numpy as np
 
 from everlearn.evaluation.reader import CHUNK_ROWS
 from everlearn.tables.cells import is_blank
-from everlearn.tables.times import _parse, is_time
+from everlearn.tables.times import is_time, parse_time
 
 
 class Spool:
@@ -46,7 +46,7 @@ def sort_key(cell: Any, day_first: bool | None) -> float:
     try:
         if not is_time(cell):
             return float(cell)
-        moment = cell if isinstance(cell, date | time) else _parse(cell, day_first)
+        moment = cell if isinstance(cell, date | time) else parse_time(cell, day_first)
     except (TypeError, ValueError, OverflowError):
         return np.nan
     if isinstance(moment, time):

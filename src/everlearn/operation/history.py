@@ -13,6 +13,7 @@ from everlearn.model import Model
 from everlearn.operation.locking import turn
 
 SECTION = "undo"
+SERVING = "serving"  # the server's section, which counts its lessons
 KEPT_STATES = 3
 _PROGRESS = "progress"
 
@@ -68,7 +69,7 @@ class History:
         return state if state.get("key") == key else None
 
 
-def undo(path: Path, note: Callable[[str], None] = lambda text: None) -> tuple[Model, Model]:
+def undo(path: Path, note: Callable[[str], None] = lambda text: None, served_too: bool = False) -> tuple[Model, Model]:
     """Put back the file as it was before the last `learn`. Returns the model that is dropped, and that one."""
     with turn(path, note):
         history, dropped = History(path), Model.load(path)
@@ -78,10 +79,19 @@ def undo(path: Path, note: Callable[[str], None] = lambda text: None) -> tuple[M
                 "To take back the learn that created a model, delete the file."
             )
         restored = Model.load(states[0])
+        if (lessons := _served(dropped) - _served(restored)) and not served_too:
+            raise EverlearnError(
+                f"The server has taught {path} since then (lessons: {lessons:,}), and undo would drop that for good. "
+                "To go on, add --served-too."
+            )
         shutil.copymode(path, states[0])
         states[0].replace(history.path)
         history.tidy(restored)
         return dropped, restored
+
+
+def _served(model: Model) -> int:
+    return model.sections.get(SERVING, {}).get("lessons", 0)
 
 
 def _digest(path: Path) -> str:

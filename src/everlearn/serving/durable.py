@@ -9,14 +9,13 @@ from typing import Any
 from everlearn import checkpoint
 from everlearn.errors import EverlearnError
 from everlearn.model import Model
+from everlearn.operation.history import SERVING
 from everlearn.serving.journal import Entry, Journal
 from everlearn.serving.learned_ids import LearnedIds
 from everlearn.serving.messages import Row
 from everlearn.serving.refusal import Refusal
 from everlearn.serving.rows import encoded
 from everlearn.tables.batch import Batch
-
-_SECTION = "serving"
 
 
 class DurableModel:
@@ -78,7 +77,7 @@ class DurableModel:
             lessons, faulty = self._lessons, self.fault is not None  # under a fault, no lesson comes in meanwhile
             if self.unsaved:
                 state = copy.deepcopy(self.model.state())
-                state["sections"][_SECTION] = {"lessons": lessons, "ids": self.ids.array()}
+                state["sections"][SERVING] = {"lessons": lessons, "ids": self.ids.array()}
                 await asyncio.to_thread(self._write, state)
             self._saved = lessons
             self.journal.forget(covered, mended=faulty)
@@ -92,7 +91,7 @@ class DurableModel:
     def _recover(self) -> None:
         """Take the checkpoint, and replay the log on it."""
         self.model = Model.load(self.path)
-        section = self.model.sections.pop(_SECTION, {})
+        section = self.model.sections.pop(SERVING, {})
         self.ids = LearnedIds(section.get("ids"))
         self._lessons = self._saved = section.get("lessons", 0)
         for entry in self.journal.entries():

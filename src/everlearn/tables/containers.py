@@ -1,7 +1,7 @@
 """Polars, pandas, Arrow, NumPy and lists of dicts as tables."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -61,7 +61,8 @@ def from_records(records: Sequence[Mapping[Any, Any]]) -> Table:
             raise EverlearnError(f"Row {row + 1} is {quoted(record)}, not a dict of column names and values.")
         names.update(dict.fromkeys(record))
     check_width(len(names))
-    return _from_columns(list(names), [[record.get(name) for record in records] for name in names], len(records))
+    columns = [[record.get(name) for record in records] for name in names]
+    return _from_columns(list(names), columns, len(records), records)
 
 
 def check_width(columns: int) -> None:
@@ -74,10 +75,12 @@ def _is_records(data: Any) -> bool:
     return isinstance(data, list | tuple) and (not data or isinstance(data[0], Mapping))
 
 
-def _from_columns(names: list[Any], columns: list[list[Any]], height: int) -> Table:
+def _from_columns(names: list[Any], columns: list[list[Any]], height: int, records: Iterable[Any] = ()) -> Table:
     types = [set(map(type, column)) for column in columns]
     if any(issubclass(kind, NESTED) for kind in set().union(*types)):
-        return from_records([flatten(dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True)])
+        # Records go as they came: a field that one leaves out must not turn into an empty column of its own.
+        records = records or (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+        return from_records(list(map(flatten, records)))
     for name, kinds in zip(names, types, strict=True):
         if odd := [kind.__name__ for kind in kinds if kind.__hash__ is None or issubclass(kind, complex)]:
             raise EverlearnError(f"Column {quoted(name)} holds a {odd[0]}, which is neither a number nor a text.")

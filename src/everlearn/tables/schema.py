@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from everlearn.errors import EverlearnError
 from everlearn.tables import cells
 from everlearn.tables.kinds import CATEGORY, FEATURES
 from everlearn.tables.labels import Label
 from everlearn.tables.limits import MAX_CATEGORIES
-from everlearn.tables.names import find
+from everlearn.tables.names import find, quoted
 
 UNSEEN = -1
 _MAX_PLANS = 256
@@ -56,6 +57,11 @@ class Column:
         """The cell's category code: NaN if it is missing, `UNSEEN` if it is new and there is room for it."""
         if (code := self._by_text.get(cell)) is not None:
             return code
+        if cells.is_number(cell) and 2**53 <= abs(cell) < 2**64:
+            raise EverlearnError(
+                f"Column {quoted(self.name)} is a category, but {cell:.3g} is too large a number to be told from its "
+                "neighbours. Give the column as text."
+            )
         if (text := cells.category(cell)) is None:
             return math.nan
         key = cells.category_key(text)

@@ -31,13 +31,13 @@ def hour_and_weekday(cell: Any, day_first: bool | None = None) -> tuple[float, f
     if is_blank(cell):
         return math.nan, math.nan
     try:
-        moment = cell if isinstance(cell, date | time) else _parse(cell, day_first)
+        moment = cell if isinstance(cell, date | time) else parse_time(cell, day_first)
     except (OverflowError, OSError):
         raise ValueError(cell) from None
     return getattr(moment, "hour", 0), moment.weekday() if isinstance(moment, date) else math.nan
 
 
-def _parse(cell: Any, day_first: bool | None) -> datetime | time:
+def parse_time(cell: Any, day_first: bool | None) -> datetime | time:
     if is_number(cell) or not is_time(cell):
         seconds = float(str(cell))
         while 1e11 < abs(seconds) < math.inf:  # milliseconds, or finer

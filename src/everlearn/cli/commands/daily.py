@@ -111,11 +111,14 @@ def inspect(
 
 
 @app.command()
-def undo(model: Annotated[Path, Argument(help="The model file.")]) -> None:
+def undo(
+    model: Annotated[Path, Argument(help="The model file.")],
+    served_too: Annotated[bool, Option("--served-too", help="Also drop what a server has taught since.")] = False,
+) -> None:
     """Return a model to its state before the last learn."""
     from everlearn.cli.undo import run
 
-    run(model)
+    run(model, served_too)
 
 
 @app.command()

@@ -117,6 +117,8 @@ class _Parser:
     def _is_data(self, line: int, row: list[str]) -> bool:
         """Whether to keep a row. A broken one is refused, since its cells may sit under the wrong names."""
         if not any(row):
+            if len(row) > 1:
+                self.source.note("skipped a row with no values", line)
             return False
         first = fold(next(filter(None, row)))
         if any(first in heading for heading in self.headings):

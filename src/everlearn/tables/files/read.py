@@ -20,13 +20,19 @@ from everlearn.tables.files.workbook import sheet_as_csv
 from everlearn.tables.files.zeek import is_zeek, read_zeek
 
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_UNREAD = {
+    _OLD_EXCEL: "this is an xls or a password-protected workbook. Save it as plain xlsx or CSV.",
+    b"BZh91": "this is a bzip2 archive. Unpack it first, or use gzip or zstd.",
+    b"\xfd7zXZ": "this is an xz archive. Unpack it first, or use gzip or zstd.",
+}
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
     """The file's rows in order. The first block holds the leading rows, whatever the read block."""
     magic, chunks, packed = content_of(source)
-    if magic.startswith(_OLD_EXCEL):
-        raise source.error("this is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
+    for start, cause in _UNREAD.items():
+        if magic.startswith(start):
+            raise source.error(cause)
     if is_text(magic):
         yield from _read_text(source, chunks if source.limit is None else limited(chunks, source.limit))
         return
@@ -46,7 +52,7 @@ def content_of(source: Source) -> tuple[bytes, Iterator[bytes], bool]:
 
 def is_text(magic: bytes) -> bool:
     """Whether these first bytes are neither Parquet's nor a workbook's."""
-    return not magic.startswith((_PARQUET + b"\x15", _PARQUET + b"\x00", _ZIP, _OLD_EXCEL))
+    return not magic.startswith((_PARQUET + b"\x15", _PARQUET + b"\x00", _ZIP, *_UNREAD))
 
 
 @contextmanager

@@ -12,12 +12,15 @@ from everlearn.tables.table import numbered
 
 _FORMULA = r"^\s*[=+\-@]."
 _NUMBER = r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$"
+_UNWRITTEN = (".xlsx", ".xls", ".ods", ".gz", ".zst", ".bz2", ".xz", ".zip", ".feather", ".arrow", ".arff")
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
 
 def format_of(path: Path | None) -> str:
     """The format that a file's name asks for."""
     suffix = path.suffix.lower() if path else ""
+    if suffix in _UNWRITTEN:
+        raise EverlearnError(f"{path}: everlearn does not write {suffix} files. Use .csv, .tsv, .jsonl or .parquet.")
     known = {".parquet": "parquet", ".pq": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
     return (known | {".tsv": "tsv"}).get(suffix, "csv")
 
