@@ -59,6 +59,15 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     return header["state"]
 
 
+def is_model(path: Path) -> bool:
+    """Whether the file is a whole model."""
+    try:
+        read(path)
+    except EverlearnError:
+        return False
+    return True
+
+
 @contextmanager
 def replacing(path: Path, private: bool = False, scratch: Path | None = None) -> Iterator[Path]:
     """A temporary file that takes the place of `path`, synced, only if all goes well.

@@ -67,7 +67,10 @@ def _lines(facts: dict[str, Any]) -> list[str]:
         ("Target", facts["target"] or "none stored"),
         ("Method", f"{facts['method']}, seed {settings['seed']}"),
         ("Learned", f"{counted(facts['rows'], 'row')}; {facts['unlabelled']:,} unlabelled skipped"),
-        ("Holds", f"{counted(facts['kept_rows'], 'training row')}{limit}, in a file of {facts['bytes'] / 1e6:.1f} MB"),
+        (
+            "Holds",
+            f"{counted(facts['kept_rows'], 'training row')}{limit}, copies included, in a file of {facts['bytes'] / 1e6:.1f} MB",
+        ),
         *([("Threshold", settings["threshold"])] if settings["threshold"] is not None else []),
         ("Shared", "a copy without rows, which cannot learn")
         if facts["shared"]

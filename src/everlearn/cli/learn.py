@@ -53,7 +53,7 @@ def run(plan: Plan, path: Path, settings: Settings) -> None:
 
 def _accuracy_line(accuracy: Accuracy) -> str:
     if not accuracy.scored:
-        return f"Accuracy: not measured, as a new model first needs {STEP} rows."
+        return f"Accuracy: not measured; that takes new rows, past the model's first {STEP}."
     share = accuracy.right / accuracy.weight
     return f"Accuracy: {share:.1%} on {counted(accuracy.scored, 'row')} predicted before learning."
 

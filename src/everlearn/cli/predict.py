@@ -9,7 +9,7 @@ from typing import IO
 
 import polars as pl
 
-from everlearn.checkpoint import replacing
+from everlearn.checkpoint import is_model, replacing
 from everlearn.cli.answers import Request, answer, class_named
 from everlearn.cli.options import pair
 from everlearn.cli.terminal import compile_note, note, progress_bar
@@ -49,6 +49,8 @@ def destination(request: Request, inputs: list[str]) -> Iterator[tuple[IO[bytes]
     output = None if request.output == Path("-") else request.output
     if output and output.is_file() and any(file != "-" and output.samefile(file) for file in inputs):
         raise EverlearnError(f"--output {output} would overwrite a file that is being read.")
+    if output and output.is_file() and is_model(output):
+        raise EverlearnError(f"--output {output} would overwrite a model.")
     with ExitStack() as stack:
         file: IO[bytes] = sys.stdout.buffer
         if output:

@@ -56,7 +56,7 @@ class Protocol:
         self.held: list[Batch] = []  # of each period that has ended
         self.rows = 0
         self._waiting = deque[_Labels]()
-        self._rng = np.random.default_rng(plan.seed)
+        self._rng = np.random.default_rng([plan.seed, 2])  # not the stream that seeded toy data would share
 
     def feed(self, batch: Batch, period: int, classes: int) -> None:
         """Take the next rows, all of one period."""

@@ -81,8 +81,11 @@ class Guard:
                 f"({old.right} to {new.right} of {old.rows} held-out rows)"
             )
             if disputed > (_DISPUTED if new.share < _LOST else _OVERRULED):
-                cause = f"{disputed:.0%} of these lie nearest to a new row with another label, mostly {quoted(rival)}"
-                found.append(Finding(f"{text}, and {cause}", True))
+                cause = (
+                    f"{disputed:.0%} of the {old.rows} held-out rows of {quoted(label)} lie nearest to a new row with "
+                    f"another label, mostly {quoted(rival)}"
+                )
+                found.append(Finding(f"{text}, and {cause}" if new.right < old.right else cause, True))
             elif new.share < _LOST:
                 found.append(Finding(text, False))
         return found

@@ -78,6 +78,8 @@ def undo(path: Path, note: Callable[[str], None] = lambda text: None, served_too
                 f"There is nothing to undo: {history.folder} holds no earlier state of {path}. "
                 "To take back the learn that created a model, delete the file."
             )
+        if any(file.is_file() and file.stat().st_size for file in lessons_folder(path).glob("*")):
+            raise EverlearnError(f"A server left lessons for {path} unsaved. Start and stop it once, then undo.")
         restored = Model.load(states[0])
         if (lessons := _served(dropped) - _served(restored)) and not served_too:
             raise EverlearnError(
@@ -88,6 +90,11 @@ def undo(path: Path, note: Callable[[str], None] = lambda text: None, served_too
         states[0].replace(history.path)
         history.tidy(restored)
         return dropped, restored
+
+
+def lessons_folder(path: Path) -> Path:
+    """Where a server logs the lessons that are not yet in the model file."""
+    return (real := path.resolve()).with_name(f"{real.name}.lessons")
 
 
 def _served(model: Model) -> int:

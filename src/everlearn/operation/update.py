@@ -14,7 +14,7 @@ from everlearn.methods.part import State
 from everlearn.model import Model
 from everlearn.operation.accuracy import Accuracy
 from everlearn.operation.guard import Guard
-from everlearn.operation.history import History
+from everlearn.operation.history import SECTION, History
 from everlearn.operation.ledger import Coverage, Ledger
 from everlearn.operation.reading import Reading
 from everlearn.operation.stopping import stop_requests
@@ -84,7 +84,8 @@ class Update:
                 break
         if self.verdicts and (unused := self.verdicts.unused()):
             self.note(unused)
-        if self._unsaved or not self.model.classes:
+        kept = self.model.sections.get(SECTION, {}).get("kept")
+        if self._unsaved or not self.model.classes or self.plan.kept_states not in (None, kept):
             self._commit()
 
     def _learn_file(self, path: str, place: int) -> None:
@@ -175,7 +176,9 @@ class Update:
         self._check(self.model)
         for text in self.guard.check(self.model, self.plan.accept_forgetting):
             self.note(text)
-        self.history.commit(self.model, self.plan.kept_states, new_step=not self.commits)
+        self.history.commit(
+            self.model, self.plan.kept_states, new_step=not self.commits and self.model.rows > self.rows_before
+        )
         self.commits, self._unsaved = self.commits + 1, False
         self._due = time.monotonic() + self.plan.save_every
 

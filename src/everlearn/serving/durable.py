@@ -9,7 +9,7 @@ from typing import Any
 from everlearn import checkpoint
 from everlearn.errors import EverlearnError
 from everlearn.model import Model
-from everlearn.operation.history import SERVING
+from everlearn.operation.history import SERVING, lessons_folder
 from everlearn.serving.journal import Entry, Journal
 from everlearn.serving.learned_ids import LearnedIds
 from everlearn.serving.messages import Row
@@ -23,7 +23,7 @@ class DurableModel:
 
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
-        self.journal = Journal(self.path.with_name(f"{self.path.name}.lessons"))
+        self.journal = Journal(lessons_folder(path))
         self.fault: OSError | None = None  # why the log cannot be trusted, until a checkpoint has succeeded
         self._saving = asyncio.Lock()
         self._stamp = self._file_stamp()

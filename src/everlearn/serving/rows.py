@@ -9,12 +9,16 @@ from everlearn.serving.limits import MAX_CELLS, MAX_TEXT
 from everlearn.serving.messages import Row
 from everlearn.serving.refusal import Refusal
 from everlearn.tables.batch import Batch
+from everlearn.tables.containers import as_table
 from everlearn.tables.encode import plan_for
+from everlearn.tables.guess import guess_kinds
 from everlearn.tables.labels import Label
-from everlearn.tables.names import listed, quoted
+from everlearn.tables.limits import LEADING_ROWS
+from everlearn.tables.names import fold, listed, quoted
 from everlearn.tables.one_row import encode_known
 from everlearn.tables.records import NESTED, flatten
 from everlearn.tables.schema import Schema
+from everlearn.tables.table import Table, as_list
 
 
 def flat(rows: list[Row]) -> list[Row]:
@@ -35,7 +39,19 @@ def encoded(model: Model, rows: list[Row], labels: list[Label] | None = None) ->
             y = None if labels is None else np.array([schema.class_numbers[labels[0]]], np.int64)
             return Batch(x, y, schema.revision)
     check_cells(len(rows), max(len(set().union(*rows)), schema.width), "columns")
-    return model.encode(rows, labels)
+    return model.encode(rows) if labels is None else model.encode(_with_kinds(schema, rows, labels), labels)
+
+
+def _with_kinds(schema: Schema, rows: list[Row], labels: list[Label]) -> Table:
+    """A lesson as a table whose new columns get their kinds as in a file, so that no id or time becomes a feature."""
+    table = as_table(rows)
+    for position, column in plan_for(schema, table.names, table.numbers.shape[1]).waiting:
+        if column.kind is None:
+            own = as_list(table.cells(position))
+            if own == labels and (isinstance(labels[0], str) or fold(column.name) in ("label", "class", "target", "y")):
+                raise Refusal(422, f"The new column {quoted(column.name)} holds the labels. Leave it out of the rows.")
+            table.kinds = {**table.kinds, **guess_kinds([{column.name: cell} for cell in own[:LEADING_ROWS]])}
+    return table
 
 
 def check_columns(schema: Schema, rows: list[Row]) -> list[str]:

@@ -115,7 +115,7 @@ class _Encoder:
             if kind is None:
                 if (first := _first_value(own)) is None:
                     continue
-                start, kind = first[0], kind_of(first[1], self.table.typeless)
+                start, kind = first[0], self.table.kinds.get(column.name) or kind_of(first[1], self.table.typeless)
                 self.changes.append(Change(start, "column", column.name, kind))
             if kind in FEATURES:
                 categories: list[Change] = []

@@ -1,7 +1,8 @@
 """The one form that every frame, array and file takes before it is encoded."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ class Table:
     numbers: np.ndarray  # float64, (rows, numeric columns)
     others: list[list[Any] | pl.Series]
     typeless: bool = False  # from a format such as CSV, where numbers are text too
+    kinds: Mapping[str, str] = field(default_factory=dict)  # for new columns, in place of going by their first value
 
     def __len__(self) -> int:
         return len(self.numbers)

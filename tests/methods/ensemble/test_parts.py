@@ -91,7 +91,7 @@ def test_the_mixer_is_a_softmax_that_steps_down_its_log_loss():
 def test_every_row_reaches_a_leaf_whose_counts_are_of_rows_that_reach_it(x, classes):
     labels, nodes = (np.arange(150) * 7 % classes).astype(np.int16), np.zeros((400, 4), np.int32)
     store = StoreArrays(x, labels, np.zeros(3, int), np.zeros((2, 2, classes), int), np.array([True, False, False]))
-    used = grow(nodes, 5, store, np.arange(150), generator(0), workspace(150, classes))
+    used = grow(nodes, 5, store, np.arange(150), 6, generator(0), workspace(150, classes))
     leaves = np.array([plain_leaf(nodes, 5, row) for row in x])
     assert set(leaves) == {node for node in range(5, used) if nodes[node, 3] < 0}
     for leaf in set(leaves):

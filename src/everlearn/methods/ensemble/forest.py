@@ -74,14 +74,14 @@ class Forest(Part):
             trees[:0] = [number * GROUP + turn % GROUP for turn in range(before, int(self.turns_[number]))]
         return list(range(len(self.rngs_)))[::-1] if everything else trees
 
-    def regrow(self, tree: int, store: StoreArrays, now: int) -> None:
-        """Replace one tree. Several threads may each replace another."""
+    def regrow(self, tree: int, store: StoreArrays, now: int, noise: float) -> None:
+        """Replace one tree, with larger leaves the more `noise` (0 to 1) there is. Several threads may each replace another."""
         group, rng, root = self._groups[tree // GROUP], self.rngs_[tree], self._roots[tree]
         classes = store.tallies.shape[2]
         slots = np.empty(group.recent + group.remembered, np.int64)
         slots = slots[: _choose(store, group.recent, group.remembered, now, rng, slots)]
         room = self.nodes_[: self._roots[tree + 1] - _SPARE]
-        used = grow(room, root, store, slots, rng, workspace(len(slots), classes))
+        used = grow(room, root, store, slots, int(4 + 100 * noise**2), rng, workspace(len(slots), classes))
         splits = 48 + 2 * classes  # plenty where errors are news, too few to fit noise
         self.extents_[USED, tree], self.extents_[LIMIT, tree] = used, used + min(2 * splits, _SPARE)
         self.trail_[:, tree] = root

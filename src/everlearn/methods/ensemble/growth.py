@@ -11,7 +11,6 @@ from everlearn.methods.kernels.random import below
 from everlearn.methods.kernels.strips import WORD, bit_count
 
 _MAX_DEPTH = 48
-_SMALL = 6  # fewer rows than this stay together, unless they are of more than two classes
 _FEW = 3_000  # trees of fewer rows try the parent's column first; larger ones gain more from variety
 _LARGE = 128  # nodes with more rows are few and matter most, so they try more splits
 _ONE = np.uint64(1)
@@ -117,8 +116,13 @@ def _push(entry: np.ndarray, node: int, start: int, end: int, depth: int, column
 
 
 @kernel
-def grow(nodes: np.ndarray, root: int, store: StoreArrays, slots: np.ndarray, rng: np.ndarray, work: Workspace) -> int:
-    """Fill `nodes` from `root` on with a tree of the rows in `slots`, which it reorders. Returns the next free node."""
+def grow(
+    nodes: np.ndarray, root: int, store: StoreArrays, slots: np.ndarray, small: int, rng: np.ndarray, work: Workspace
+) -> int:
+    """Fill `nodes` from `root` on with a tree of the rows in `slots`, which it reorders. Returns the next free node.
+
+    Fewer than `small` rows stay together, unless they are of more than two classes.
+    """
     stack, used, top = work.stack, root + 1, 1
     _push(stack[0], root, 0, slots.size, 0, -1)
     while top:
@@ -127,7 +131,7 @@ def grow(nodes: np.ndarray, root: int, store: StoreArrays, slots: np.ndarray, rn
         own, column, threshold = slots[start:end], -1, 0.0
         classes = _draw_sample(store, own, work)
         if classes > 1:
-            if (own.size >= _SMALL or classes > 2) and depth < _MAX_DEPTH and used + 2 <= len(nodes):
+            if (own.size >= small or classes > 2) and depth < _MAX_DEPTH and used + 2 <= len(nodes):
                 column, threshold = _best_split(store, own.size, classes, stack[top, 4], rng, work)
             for i in range(min(own.size, WORD)):
                 work.masks[store.labels[work.sample[i]]] = 0

@@ -25,21 +25,18 @@ class Meaning(Part):
     def start(self) -> None:
         """Know no class."""
         self.errors_ = np.zeros((0, 2, 4))
-        self.suspected_ = False
 
     def grow(self, classes: int) -> None:
         """Make room for new classes."""
         self.errors_ = enlarged(self.errors_, (classes, 2, 4))
 
     def changed(self, now: int, present: np.ndarray) -> tuple[np.ndarray, int] | None:
-        """Which `present` classes have changed and since which row, once two calls in a row find the signs."""
+        """Which of the `present` classes have changed, if any, and since which row."""
         excess, ages = self.errors_[:, :, _EXCESS].min(axis=1) * present, now - self.errors_[:, :, _SINCE]
-        alarm = bool(excess.max() >= _ALARM)
-        if alarm:
-            excess *= 2 * ages.min(axis=1) > ages.max(axis=1)  # both signs must have begun at about the same time
-            alarm = bool(excess.max() >= _ALARM and (excess >= _ALARM / 2).sum() >= 2)
-        confirmed, self.suspected_ = alarm and self.suspected_, alarm and not self.suspected_
-        if not confirmed:
+        if excess.max() < _ALARM:
+            return None
+        excess *= 2 * ages.min(axis=1) > ages.max(axis=1)  # both signs must have begun at about the same time
+        if excess.max() < _ALARM or (excess >= _ALARM / 2).sum() < 2:
             return None
         since = int(self.errors_[excess >= _ALARM / 2, :, _SINCE].max())
         classes = np.flatnonzero(present & (self.errors_[:, :, _EXCESS].max(axis=1) >= _ALARM / 2))
@@ -50,7 +47,7 @@ class Meaning(Part):
 
     def dismiss(self) -> None:
         """Put the recent errors down to another cause."""
-        self.errors_[:, :, _EXCESS], self.suspected_ = 0, False
+        self.errors_[:, :, _EXCESS] = 0
 
 
 @inline

@@ -166,14 +166,14 @@ class Ensemble(Method):
         """The heavy work, gathered so that it can run on all cores."""
         store, slots = self.store, self.store.latest(now - self.consolidated_, now)
         trees = self.forest.due(len(slots), now, len(self.ridge.weights_), replant)
-        self.consolidated_ = now
+        self.consolidated_, noise = now, self.ridge.miss_rate()
         if refit and now <= min(store.in_window_, 4 * SETTLING):  # the first rows went in with unsettled features
             self.ridge.empty()
             slots = store.latest(now, now)
 
         def run(job: int) -> None:
             if job:
-                self.forest.regrow(trees[job - 1], store.arrays(), now)
+                self.forest.regrow(trees[job - 1], store.arrays(), now, noise)
             else:
                 self.ridge.add(store.take(slots), store.labels_[slots], self.guesses_[slots, 1], self.features)
                 if refit:
@@ -183,7 +183,7 @@ class Ensemble(Method):
 
     def _let_go(self, now: int) -> bool:
         """Drop the old meaning of some classes from the store, and hand the ridge's sums to their new owners."""
-        if not (change := self.meaning.changed(now, self.presence.present())):
+        if not (change := self.meaning.changed(now, self.presence.present() & (not self.units.in_doubt()))):
             return False
         classes, since = change
         slots = self.store.latest(now - since, now)

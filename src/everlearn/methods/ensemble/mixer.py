@@ -13,7 +13,7 @@ EVIDENCE = ("recent trees", "long trees", "ridge", "recency", "recent rates", "l
 RECENT_TREES, LONG_TREES, RIDGE, RECENCY, RECENT_RATES, LONG_RATES = range(6)
 TIMELESS = 4  # the set of weights that ignores time; sets 0 to 3 serve rows less or more like the last ones
 _VALUES, _SQUARES, _START = range(3)
-_TIMELY = (0.45, 0.45, 0.7, 0.3, 0.0, 0.0)
+_TIMELY = (0.45, 0.45, 0.7, 0.5, 0.0, 0.0)
 _TIMELESS_RICH = (0.5, 1.5, 3.0, 0.0, -0.1, -0.3)
 _TIMELESS_POOR = (0.1, 0.3, 4.0, 0.0, 0.0, 0.0)  # trees know old classes poorly from a small memory
 _F = np.float32
@@ -88,7 +88,7 @@ def standing(presence: PresenceArrays, closeness: float, least: float) -> float:
     back, it would teach that none ever does. A row like the last ones is always left to the timely weights.
     """
     returns, rests = presence.clock[RETURNS], count_resting(presence)
-    return max(np.exp(-25 * returns / (returns + rests)), least) / (1 + 100 * closeness) ** 2 if rests else 0.0
+    return max(np.exp(-25 * returns / (returns + rests)), least) / (1 + 300 * closeness) ** 2 if rests else 0.0
 
 
 @inline

@@ -113,6 +113,6 @@ def arrive(presence: PresenceArrays, label: int) -> None:
         awake = True
     if awake:
         own[_USURPED] = 0
-        own[_RESTS_FROM] = own[_ARRIVALS + (seen + 1) % _SPAN] + max(30, 8 * np.exp(own[_PACE]))
+        own[_RESTS_FROM] = own[_ARRIVALS + (seen + 1) % _SPAN] + max(min(now / 4, 100), 8 * np.exp(own[_PACE]))
     presence.labels[now % TRAIL] = label
     presence.clock[NOW] += 1

@@ -57,6 +57,10 @@ class Ridge(Part):
             for rows in np.array_split(taken, 1 + len(taken) // TILE):
                 _add(features.of(x[rows]), y[rows], weights[rows], work, self.gram_, self.targets_)
 
+    def miss_rate(self) -> float:
+        """The share of the rows added so far that the ridge missed, or nearly."""
+        return min(float(self.tally_[_MISSED].sum() / (self.tally_[_SEEN].sum() + 1_000)), 1.0)
+
     def stale(self, now: int) -> bool:
         """Whether some class has been missed half as often again as by the last fit. Many classes wait longer."""
         waited = now - self.fitted_at_ >= len(self.weights_) / 2

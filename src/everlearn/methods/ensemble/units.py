@@ -37,6 +37,10 @@ class Units(Part):
         self.leaps_ = enlarged(self.leaps_, (classes, 2, columns))
         self.numeric_ = ~np.array(layout.categorical, np.bool_)
 
+    def in_doubt(self) -> bool:
+        """Whether some column has begun to look changed, which would explain a run of errors."""
+        return bool((self.runs_ >= _EVIDENCE / 3).any())
+
     def follow(self, x: np.ndarray, y: np.ndarray) -> bool:
         """See converted rows. Returns whether a unit has changed."""
         if not _follow(x, y, self.numeric_, self.levels_, self.leaps_, self.runs_):
