@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import jpype.config
 import numpy as np
 import polars as pl
 from capymoa.classifier import AdaptiveRandomForestClassifier, HoeffdingTree
@@ -26,6 +27,7 @@ from vowpalwabbit import Workspace
 
 from everlearn import Learner
 
+jpype.config.destroy_jvm = False  # it would wait for ever for MOA's idle threads
 Result = tuple[float, float]  # rows a second, accuracy
 
 

@@ -32,9 +32,7 @@ def write(path: str | os.PathLike[str], state: dict[str, Any], scratch: Path | N
 
 def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The state that `write` saved."""
-    with Path(path).open("rb") as file:
-        ours = f'"{_KEY}"'.encode() in file.read(64)
-    if not ours:
+    if not is_model(path):
         raise EverlearnError(f"{path} is not an everlearn model.")
     try:
         with safetensors.safe_open(path, "np") as file:
@@ -59,13 +57,10 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     return header["state"]
 
 
-def is_model(path: Path) -> bool:
-    """Whether the file is a whole model."""
-    try:
-        read(path)
-    except EverlearnError:
-        return False
-    return True
+def is_model(path: str | os.PathLike[str]) -> bool:
+    """Whether the file begins as a model does, whole or not."""
+    with Path(path).open("rb") as file:
+        return f'"{_KEY}"'.encode() in file.read(64)
 
 
 @contextmanager

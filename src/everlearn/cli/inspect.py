@@ -63,14 +63,12 @@ def _facts(model: Model) -> dict[str, Any]:
 def _lines(facts: dict[str, Any]) -> list[str]:
     settings = facts["settings"]
     limit = "" if settings["max_rows"] is None else f" (at most {settings['max_rows']:,})"
+    held = f"{counted(facts['kept_rows'], 'training row')}{limit}, copies included"
     general = [
         ("Target", facts["target"] or "none stored"),
         ("Method", f"{facts['method']}, seed {settings['seed']}"),
         ("Learned", f"{counted(facts['rows'], 'row')}; {facts['unlabelled']:,} unlabelled skipped"),
-        (
-            "Holds",
-            f"{counted(facts['kept_rows'], 'training row')}{limit}, copies included, in a file of {facts['bytes'] / 1e6:.1f} MB",
-        ),
+        ("Holds", f"{held}, in a file of {facts['bytes'] / 1e6:.1f} MB"),
         *([("Threshold", settings["threshold"])] if settings["threshold"] is not None else []),
         ("Shared", "a copy without rows, which cannot learn")
         if facts["shared"]

@@ -47,8 +47,8 @@ class Forest(Part):
         """Plant bare trees, or none if no rows are kept."""
         remembered = min(store.capacity, max(3_500, store.capacity // 3))
         self._groups = [
-            _Group(min(store.window, 500), min(store.capacity // 2, 400), 100),
-            _Group(store.window, remembered, max((store.window + remembered) // 13, 100)),
+            _Group(min(store.window, 500), min(store.capacity // 2, 400), 125),
+            _Group(store.window, remembered, max((store.window + remembered) // 10, 100)),
         ][: 2 if store.capacity else 0]
         room = [(group.recent + group.remembered) * 3 // 2 + _SPARE + 1 for group in self._groups]
         self._roots = np.cumsum(np.r_[0, np.repeat(room, GROUP)].astype(np.int64))
@@ -75,7 +75,7 @@ class Forest(Part):
         return list(range(len(self.rngs_)))[::-1] if everything else trees
 
     def regrow(self, tree: int, store: StoreArrays, now: int, noise: float) -> None:
-        """Replace one tree, with larger leaves the more `noise` (0 to 1) there is. Several threads may each replace another."""
+        """Replace one tree, with larger leaves the more `noise` (0 to 1) there is. Threads may each take a tree."""
         group, rng, root = self._groups[tree // GROUP], self.rngs_[tree], self._roots[tree]
         classes = store.tallies.shape[2]
         slots = np.empty(group.recent + group.remembered, np.int64)

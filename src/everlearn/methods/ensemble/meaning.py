@@ -11,7 +11,7 @@ _MISSED, _MISCALLED = range(2)  # rows of the class that the ridge gave another 
 _ROWS, _USUAL, _EXCESS, _SINCE = range(4)
 _ALARM = 12.0  # errors beyond what is tolerated
 _ESTABLISHED = 50  # rows
-_RELIABLE = 0.35  # a class that the ridge misses more often than this has no clear meaning to lose
+_RELIABLE = 0.25  # a class that the ridge misses more often than this has no clear meaning to lose
 
 
 @dataclass

@@ -62,9 +62,9 @@ class Ridge(Part):
         return min(float(self.tally_[_MISSED].sum() / (self.tally_[_SEEN].sum() + 1_000)), 1.0)
 
     def stale(self, now: int) -> bool:
-        """Whether some class has been missed half as often again as by the last fit. Many classes wait longer."""
+        """Whether some class has been missed 1.7 times as often as by the last fit. Many classes wait longer."""
         waited = now - self.fitted_at_ >= len(self.weights_) / 2
-        return waited and bool((self.tally_[_MISSED] > 1.5 * self.tally_[_MISSED_AT_FIT]).any())
+        return waited and bool((self.tally_[_MISSED] > 1.7 * self.tally_[_MISSED_AT_FIT]).any())
 
     def reassign(self, classes: np.ndarray, guesses: np.ndarray, labels: np.ndarray) -> None:
         """Share the old rows of some classes out as the latest rows that were taken for them are labelled."""

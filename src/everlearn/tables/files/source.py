@@ -26,7 +26,7 @@ class ReadOptions:
     kept: Sequence[str] = ()  # number columns that stay text, and are rewritten only if they have a style, as in 0,5
     layouts: Sequence[Sequence[str]] = ()  # the names of earlier files that had no header
     eager: bool = False  # on a pipe, start with the first row rather than wait for the leading ones
-    block_bytes: int = 8 << 20
+    block_bytes: int = 10 << 20
 
 
 @dataclass
