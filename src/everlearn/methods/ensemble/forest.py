@@ -69,7 +69,7 @@ class Forest(Part):
         trees: list[int] = []
         for number, group in enumerate(self._groups):
             before = int(self.turns_[number])
-            youth = (group.recent + group.remembered) / now * min(max(classes / 8, 1), 5)
+            youth = (group.recent + group.remembered) / now * min(max(classes / 12, 1), 5)
             self.turns_[number] += min(rows / max(group.interval / max(youth, 1), 1), GROUP - 1)
             trees[:0] = [number * GROUP + turn % GROUP for turn in range(before, int(self.turns_[number]))]
         return list(range(len(self.rngs_)))[::-1] if everything else trees
