@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from recording import state_of
 
-from everlearn import EverlearnError, Learner
+from everlearn import EverlearnError, Learner, guess_kinds
 
 pytestmark = pytest.mark.usefixtures("recorder")
 ROWS = "a,b,kind\n" + "1,2,x\n3,4,y\n" * 20
@@ -14,6 +14,14 @@ def test_categories_that_floats_would_merge_are_refused():
     model = Learner("recorder", kinds={"key": "category"})
     with pytest.raises(EverlearnError, match=r"'key'|\"key\""):
         model.fit(pl.DataFrame({"key": [2**60, 2**60 + 1]}), [0, 1])
+
+
+def test_day_numbers_of_a_spreadsheet_are_times_only_under_the_name_of_a_date():
+    days = [45_364, 45_366, 45_370]
+    assert guess_kinds(pl.DataFrame({"Order date": days, "pay": days})) == {
+        "Order date": "ignored time",
+        "pay": "number",
+    }
 
 
 def test_a_nested_field_that_some_rows_lack_does_not_depend_on_chunking():

@@ -20,6 +20,7 @@ _ROW_WORDS = {"index", "row", "no", "nr", "line", "record"}
 _TIME_WORDS = re.compile(r"ts|.*(time|timestamp|date|epoch)( .*)?|.* (ts|at|seen|start|end)")
 _ZERO_PADDED = re.compile(r"0\d")  # as in the flags 02, 12 and 1b
 _ENOUGH = 20  # values needed before "all different" means anything
+_SHEET_DAYS = (32_000, 72_000)  # 1987 to 2097, as a spreadsheet counts days
 _UNIX_TIMES = (6e8, 4e9)  # 1989 to 2096, in seconds
 
 
@@ -69,7 +70,8 @@ def _guess_numeric(words: str, numbers: list[float]) -> str:
         return NUMBER
     low, high = min(numbers), max(numbers)
     unix = any(_UNIX_TIMES[0] * unit <= low and high <= _UNIX_TIMES[1] * unit for unit in (1, 1e3, 1e6, 1e9))
-    if words in ("ts", "timestamp") or (unix and _TIME_WORDS.fullmatch(words)):
+    serial = _SHEET_DAYS[0] <= low and high <= _SHEET_DAYS[1] and {"date", "when"} & set(words.split())
+    if serial or words in ("ts", "timestamp") or (unix and _TIME_WORDS.fullmatch(words)):
         return IGNORED_TIME
     if not all(number.is_integer() for number in numbers):
         return NUMBER
