@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-DATA ?= ../shared/data/streams
+DATA ?= data
 
 .PHONY: demo test test-all lint bench
 
