@@ -1,17 +1,11 @@
 """The evaluate command."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from everlearn.cli.commands.shared import Columns, Decimal, Encoding, Files, Ray, Sheet, app, read_options
-
-
-class FigureFormat(StrEnum):
-    PNG = "png"
-    SVG = "svg"
+from everlearn.cli.commands.shared import Columns, Decimal, Encoding, FigureFormat, Files, Ray, Sheet, app, read_options
 
 
 @app.command()

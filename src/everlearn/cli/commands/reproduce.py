@@ -1,18 +1,11 @@
 """The reproduce command."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option, Typer
 
-from everlearn.cli.commands.shared import Ray, app
-
-
-class FigureFormat(StrEnum):
-    PNG = "png"
-    SVG = "svg"
-
+from everlearn.cli.commands.shared import FigureFormat, Ray, app
 
 Data = Annotated[Path, Option(metavar="DIR", help="A folder with the published files, or samples of them.")]
 Output = Annotated[Path, Option(metavar="DIR", help="Where tables, figures and finished runs go.")]

@@ -20,6 +20,11 @@ class DecimalMark(StrEnum):
     COMMA = "comma"
 
 
+class FigureFormat(StrEnum):
+    PNG = "png"
+    SVG = "svg"
+
+
 class OutputFormat(StrEnum):
     CSV = "csv"
     TSV = "tsv"

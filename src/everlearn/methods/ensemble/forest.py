@@ -123,7 +123,7 @@ def retrace(nodes: np.ndarray, store: StoreArrays, trail: np.ndarray, now: int, 
 
 @inline
 def descend(forest: ForestArrays, row: np.ndarray, leaves: np.ndarray) -> None:
-    """Writes the row's leaf in each tree. All trees step together, without branches, so that their loads overlap."""
+    """Writes the row's leaf in each tree. All trees step together, so that their loads overlap."""
     nodes, roots, walking = forest.nodes.reshape(-1), forest.extents[ROOT], np.uint64(0)
     for tree in range(leaves.size):
         leaves[tree] = roots[tree]

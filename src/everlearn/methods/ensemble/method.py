@@ -30,7 +30,7 @@ _SETTLED = 100  # rows after which a new column is judged
 
 @dataclass
 class Ensemble(Method):
-    """Learns every row at once, and every 50 rows regrows the oldest trees and updates the ridge.
+    """Learns every row at once. Every 50 rows it looks for change; every few hundred it regrows the oldest trees.
 
     `without` names kinds of evidence for the mixer to ignore, to measure what each adds: "recent trees", "long trees",
     "ridge", "recency", "recent rates" or "long rates".
@@ -203,7 +203,8 @@ class Ensemble(Method):
             slots = store.latest(now - arrived, now)
             values = store.rows_[slots[store.labels_[slots] < classes], column]
             if len(values) > len(slots) / 2 and not np.isnan(values).any():
-                holes = store.filled()[np.isnan(store.rows_[store.filled(), column])]
+                kept = store.filled()
+                holes = kept[np.isnan(store.rows_[kept, column])]
                 store.rows_[holes, column] = numpy_generator(self.rng_).choice(values, len(holes))
                 filled = True
         return filled
