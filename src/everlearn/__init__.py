@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from everlearn.methods.neural.mlp import MLP
     from everlearn.methods.neural.normalizers import Clean, ContinualNorm, Global, Local, Standardizer, Unscaled
     from everlearn.methods.neural.strategies import AGem, Ewc, Finetune, Prototypes, Replay, Strategy
+    from everlearn.regressor import Regressor
     from everlearn.tables.guess import guess_kinds
 
 __version__ = "0.1.0"
@@ -40,6 +41,7 @@ __all__ = [
     "NeuralForest",
     "Prototypes",
     "Quick",
+    "Regressor",
     "Replay",
     "Standardizer",
     "Strategy",
@@ -69,6 +71,7 @@ _MODULES = {
     "methods.neural.mlp": ("MLP",),
     "methods.neural.normalizers": ("Clean", "ContinualNorm", "Global", "Local", "Standardizer", "Unscaled"),
     "methods.neural.strategies": ("AGem", "Ewc", "Finetune", "Prototypes", "Replay", "Strategy"),
+    "regressor": ("Regressor",),
     "tables.guess": ("guess_kinds",),
 }
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from everlearn.tables.column import BadCells, Change
-from everlearn.targets.classes import NO_LABEL
+from everlearn.targets.target import NO_LABEL
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """The errors that are the user's to fix. The command line prints them without a traceback."""
 
+import os
 import warnings
 from collections.abc import Iterable
 
@@ -13,6 +14,6 @@ class Notice(UserWarning):
 
 
 def warn_of(findings: Iterable[object]) -> None:
-    """Warn at the user's line, from a function that one of the estimator's methods calls."""
+    """Warn at the user's line."""
     for finding in findings:
-        warnings.warn(str(finding), stacklevel=4)
+        warnings.warn(str(finding), skip_file_prefixes=(os.path.dirname(__file__) + os.sep,))  # noqa: PTH120

@@ -9,18 +9,22 @@ import numpy as np
 import polars as pl
 
 from everlearn.batch import Batch
+from everlearn.errors import EverlearnError
 from everlearn.schema import Schema
 from everlearn.tables.containers import as_table
 from everlearn.tables.encoder import Need
+from everlearn.tables.files.number_style import plain_writer
 from everlearn.tables.files.read import naming, with_leading
 from everlearn.tables.files.report import FileReport
 from everlearn.tables.files.source import ROW_WEIGHT, Block, ReadOptions, Source, column_of, in_steps, names_of
-from everlearn.tables.kinds import NUMBER, WEIGHT, why_unused
+from everlearn.tables.kinds import IGNORED, NUMBER, WEIGHT, why_unused
 from everlearn.tables.limits import LEADING_ROWS
 from everlearn.tables.names import find, listed, match, quoted, spelling_in, tidy
-from everlearn.targets.classes import NO_LABEL
+from everlearn.tables.table import Cells
 from everlearn.targets.labels import Labels, file_labels, label_key, without_fillers, without_placeholders
-from everlearn.targets.quantity import refuse_quantity
+from everlearn.targets.numbers import Amounts, read_amounts
+from everlearn.targets.quantity import is_plainly_a_number, refuse_quantity
+from everlearn.targets.target import NO_LABEL
 from everlearn.targets.weights import file_weights
 
 STEP = 100  # every lesson but a file's last has a multiple of this many rows, whatever the read block
@@ -42,6 +46,7 @@ class LateLabels(NamedTuple):
     rows: np.ndarray  # ascending
     cells: np.ndarray
     as_text: bool  # from a format in which numbers are text too
+    source: Source
 
     def between(self, start: int, stop: int) -> list[Any]:
         """A cell for each of these rows, None where there is no label."""
@@ -59,7 +64,15 @@ class HasSchema(Protocol):
 class Feed:
     """Reads files for one model."""
 
-    def __init__(self, model: HasSchema, options: ReadOptions, note: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        model: HasSchema,
+        options: ReadOptions,
+        note: Callable[[str], None],
+        predict_numbers: Callable[[], None] | None = None,
+    ) -> None:
+        """`predict_numbers` is called if nobody has named the task, and the first labels plainly measure something."""
+        self._predict_numbers = predict_numbers
         self.schema, self.encoder, self.options, self._say = model.schema, model.schema.encoder, options, note
         self._said: set[str] = set()
 
@@ -97,7 +110,12 @@ class Feed:
                 blocks = _requiring(source, leading, blocks, [target], source.goes_on and len(self.schema.target) > 0)
             as_text = late.as_text if late else source.typeless and not source.is_sparse
             first = late.cells[:LEADING_ROWS].tolist() if late else column_of(leading[:LEADING_ROWS], target)
-            self.schema.target.check_target(file_labels(first, as_text))
+            plain = plain_writer(late.source if late else source, target, first)
+            is_open = self.schema.task is None and not len(self.schema.target)
+            if self._predict_numbers and is_open and suggests_number(plain, first, leading, target, late):
+                self._predict_numbers()
+            if not self.schema.predicts_numbers:
+                self.schema.classes.check_target(file_labels(first, as_text))
             self._check_columns(source, leading, Need.SOME)
             if (extra := self._unmet(leading)) and len(self.schema.target):
                 self._once(source, f"new columns: {listed(extra)}")
@@ -112,13 +130,19 @@ class Feed:
                 weights = file_weights(column_of(block, own_weight), own_weight, span[0])[rows] if own_weight else None
                 block, labelled = _without_weights(block), np.zeros(len(block), bool)
                 table = as_table(block, self.encoder.columns)
-                labels = file_labels(late.between(*span) if late else column_of(block, target), as_text)
-                labels = without_placeholders(without_fillers(labels, table, target), self.schema.target.met)
-                labels = labels if late else self._without_cut_class(source, labels, span)
+                cells = late.between(*span) if late else column_of(block, target)
+                labels: Labels | Amounts
+                if self.schema.predicts_numbers:
+                    labels = read_amounts(plain(cells), span[0], target)
+                else:
+                    labels = without_fillers(file_labels(cells, as_text), table, target)
+                    labels = without_placeholders(labels, self.schema.classes.met)
+                    labels = labels if late else self._without_cut_class(source, labels, span)
                 table = table if len(rows) == len(block) else table.take(rows)
                 batch = self.schema.encode(table, labels.take(rows), weights)
-                brought = [change.value for change in batch.changes if change.what == "class"]
-                refuse_quantity(self.schema.target, brought, np.asarray(batch.y), batch.x)
+                if not self.schema.predicts_numbers:
+                    brought = [change.value for change in batch.changes if change.what == "class"]
+                    refuse_quantity(self.schema.classes, brought, np.asarray(batch.y), batch.x)
                 report.add(block, [bad._replace(row=int(rows[bad.row])) for bad in batch.bad_cells])
                 labelled[rows] = batch.y != NO_LABEL
                 had_rows = self.schema.target.rows > 0
@@ -181,7 +205,7 @@ class Feed:
 
     def _without_cut_class(self, source: Source, labels: Labels, span: tuple[int, int]) -> Labels:
         """A label with no line end behind it may be the start of another, so it brings no class."""
-        (row, column), target = source.unended_cell or (-1, ""), self.schema.target
+        (row, column), target = source.unended_cell or (-1, ""), self.schema.classes
         if row != span[1] - 1 or not find(column, [self.schema.target_column or ""]):
             return labels
         if (label := labels.values[labels.places[-1]]) is None or target.number(label) is not None:
@@ -207,6 +231,25 @@ class Feed:
             if had_rows:  # which did without the fields that arrive here
                 optional.update(change.column for change in batch.changes if change.what == "feature")
             encoder.optional = sorted(optional.union(encoder.optional))
+
+
+def suggests_number(
+    plain: Callable[[Cells], Cells], first: Cells, leading: Any, target: str, late: LateLabels | None = None
+) -> bool:
+    """Whether the `first` labels plainly measure something. They are those of the `leading` rows, or `late` ones."""
+
+    def features() -> np.ndarray:
+        schema, table = Schema({target: IGNORED} if target else {}), as_table(leading).part(slice(LEADING_ROWS))
+        x, rows = (
+            schema.encode(table, np.zeros(len(table))).x,
+            late.rows[: len(first)] if late else np.arange(len(first)),
+        )
+        return np.vstack([x, np.full(x.shape[1], np.nan)])[np.minimum(rows, len(x))]
+
+    try:
+        return is_plainly_a_number(plain(first), features)
+    except EverlearnError:  # as for commas that may mean anything, which as classes need not be understood
+        return False
 
 
 def _has_weights(block: Block) -> bool:

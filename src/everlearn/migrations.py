@@ -166,7 +166,7 @@ def _from_1(old: State) -> State:
         settings = settings | {"method": {"type": "Ensemble", "without": without}}
         method = _ensemble_from_1(method, np.array(old["counts"]["classes"], np.int64), owners)
     return {
-        "settings": settings,
+        "settings": settings | {"task": None},
         "encoder": {
             "rich": False,
             "columns": columns,
@@ -185,7 +185,12 @@ def _from_1(old: State) -> State:
         },
         "opening": None if columns or old["schema"]["classes"] else {},
         "method": method,
-        "monitor": {"alerts": sections.get("alerts", no_scores), "leaks": files.get("leaks", {}), "reliance": []},
+        "monitor": {
+            "alerts": sections.get("alerts", no_scores),
+            "calibration": {},
+            "leaks": files.get("leaks", {}),
+            "reliance": [],
+        },
         "bookkeeping": {
             "identity": None,
             "files": ledger.get("entries", []),

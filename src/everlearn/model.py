@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,10 @@ from everlearn.bookkeeping import Bookkeeping
 from everlearn.disk.origin import Origin
 from everlearn.errors import EverlearnError
 from everlearn.methods import presets
-from everlearn.methods.base import Method
+from everlearn.methods.base import VALUE, Method
 from everlearn.methods.part import State
+from everlearn.monitor.guard import Guard
+from everlearn.monitor.leaks import restating_columns
 from everlearn.monitor.monitor import Monitor
 from everlearn.opening import Opening, Rows
 from everlearn.schema import Schema
@@ -27,7 +30,9 @@ from everlearn.tables.kinds import checked_kinds
 from everlearn.tables.limits import LEADING_ROWS
 from everlearn.tables.names import find
 from everlearn.targets.decision import Threshold, check_threshold
-from everlearn.targets.labels import Label, plain_label, read_labels
+from everlearn.targets.labels import Label, plain_label
+from everlearn.targets.numbers import Numbers
+from everlearn.targets.target import NUMBER, TASKS
 
 
 class Model:
@@ -50,15 +55,18 @@ class Model:
         kinds: Mapping[Any, str] | None = None,
         threshold: Threshold = None,
         target: str | None = None,
+        task: str | None = None,
     ) -> None:
         check_threshold(threshold)
-        self.method = presets.untrained(method)
+        if task not in (None, *TASKS):
+            raise EverlearnError(f"The task must be {' or '.join(TASKS)}, not {task!r}.")
+        self.method = presets.untrained(method, task == NUMBER)
         self.preset = method.lower() if isinstance(method, str) else None
         self.max_rows = None if max_rows is None else _count("max_rows", max_rows)
         self.seed = _count("seed", seed)
         self.kinds = checked_kinds(kinds)
         self.threshold = threshold
-        self.schema = Schema(self.kinds, self.method.takes_all_kinds)
+        self.schema = Schema(self.kinds, self.method.takes_all_kinds, task=task)
         self.schema.encoder.veiled = self.max_rows == 0  # it is to keep nothing of its rows
         self.monitor, self.bookkeeping = Monitor(), Bookkeeping()
         self.access, self.origins = Access(), dict[Path, Origin]()
@@ -81,20 +89,25 @@ class Model:
 
     @property
     def classes(self) -> list[Label]:
-        """The labels met so far, sorted."""
-        return self.schema.target.labels
+        """The labels met so far, sorted; none if it predicts a number."""
+        return [] if self.schema.predicts_numbers else self.schema.classes.labels
+
+    @property
+    def has_learned(self) -> bool:
+        """Whether any row has had a label."""
+        return len(self.schema.target) > 0
 
     @property
     def class_array(self) -> np.ndarray:
         """`classes` as an array."""
-        return self.schema.target.array
+        return self.schema.classes.array
 
     @reads
     def encode(self, data: Any, labels: Any = None, weights: Any = None) -> Batch:
         """Rows in any container, to be scored or, given labels, also learned. Changes nothing."""
         given = None
         if self.opening and labels is not None:
-            given = table, labels = self.schema.encoder.table(data, learning=True), read_labels(labels)
+            given = table, labels = self.schema.encoder.table(data, learning=True), self.schema.target.read(labels)
             data = data if is_one_dict(data) else table  # some containers give their rows only once
         batch = self.schema.encode(data, labels, weights)
         if weights is not None:
@@ -103,11 +116,20 @@ class Model:
         return batch
 
     @changes
-    def learn(self, batch: Batch) -> None:
-        """Learn a batch in order."""
+    def predict_numbers(self) -> None:
+        """Make a model that has learned nothing one that predicts a number."""
+        self.method = self.method.for_numbers()
+        self.method.start(self.seed, self.max_rows)
+        self.schema.choose(NUMBER, self.method.takes_all_kinds)
+
+    @changes
+    def learn(self, batch: Batch, is_judged: bool = False) -> None:
+        """Learn a batch in order. Numbers are first predicted, for the intervals, unless the caller sees to that."""
         self.require_rows()
         if batch.y is None or batch.revision != self.schema.revision:
             raise EverlearnError("A batch needs labels, and must be learned before rows that were encoded after it.")
+        if self.schema.predicts_numbers and not is_judged:
+            self.monitor.judge(self.schema, self.method, batch)
         if self.opening and batch.given:
             self._learn_opening(self.opening, batch, *batch.given)
         else:
@@ -117,26 +139,30 @@ class Model:
     def learn_known(self, row: Any, label: Any) -> bool:
         """Learn one dict without making a batch, which would double its cost. False if it takes `encode` after all."""
         with self.access.changing:
-            target, is_open = self.schema.target, self.opening or self.shared
-            number = target.numbers.get(label) if isinstance(label, Label) and not is_open else None
-            if number is None or (x := self.schema.known_row(row, learning=True)) is None:
+            schema, target = self.schema, self.schema.target
+            if self.opening or self.shared or (number := target.known(label)) is None:
                 return False
+            if (x := schema.known_row(row, learning=True)) is None:
+                return False
+            if isinstance(target, Numbers):
+                x[0, 0], target.has_negatives = label, target.has_negatives or bool(label < 0)
+                self.monitor.judge_one(self.method, x)
             self.method.learn(x, y := np.array([number], np.int64))
-            self.schema.encoder.filling.add(x, y, self.schema.starts)
+            schema.encoder.filling.add(x, y, schema.starts)
             target.counts[number] += 1
             return True
 
     @changes
     def settle(self) -> None:
         """Guess the kinds a last time from the rows so far. It may replace `schema` and `method`."""
-        if self.opening and self.classes:
+        if self.opening and self.has_learned:
             self._guess_again(self.opening)
             self.opening = None
 
     @changes
     def flush(self) -> None:
         """Settle the kinds, and end the method's current step or experience early."""
-        if self.classes and not self.shared:
+        if self.has_learned and not self.shared:
             self.settle()
             self.method.flush()
             self.monitor.refresh()
@@ -144,30 +170,43 @@ class Model:
     @reads
     def probabilities(self, batch: Batch) -> np.ndarray:
         """(rows, classes), in the order of `classes`. What the batch brings and is not yet learned counts as unseen."""
-        return self._answer(batch, self.schema.target.sorted)
+        return self._answer(batch, self.schema.classes.sorted)
+
+    @reads
+    def scores(self, batch: Batch) -> np.ndarray:
+        """The `probabilities`; or for a number, (rows, VALUE | SPREAD)."""
+        return self._answer(batch, np.asarray) if self.schema.predicts_numbers else self.probabilities(batch)
+
+    @reads
+    def intervals(self, scores: np.ndarray, coverage: float) -> np.ndarray:
+        """(rows, 2): the ends between which a share `coverage` of the numbers are to lie, given their `scores`."""
+        return self.monitor.intervals(self.schema, self.method, scores, coverage)
 
     @reads
     def predict(self, batch: Batch) -> np.ndarray:
-        """`decide(probabilities(batch))`, without holding all the probabilities at once."""
-        target, threshold = self.schema.target, self.threshold  # other threads conclude, which must not ask for access
+        """`decide(probabilities(batch))`, without holding all the probabilities at once; or the numbers."""
+        if self.schema.predicts_numbers:
+            return self.scores(batch)[:, VALUE].copy()
+        target, threshold = self.schema.classes, self.threshold  # other threads conclude, which must not ask for access
         return self._answer(batch, lambda scores: target.decide(target.sorted(scores), threshold))
 
     @reads
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """For each row the place of its predicted label in `classes`."""
-        return self.schema.target.decide(probabilities, self.threshold)
+        return self.schema.classes.decide(probabilities, self.threshold)
 
     @reads
     def novelty(self, batch: Batch, probabilities: np.ndarray | None = None) -> np.ndarray:
         """For each row, from 0 to 1, how unlike anything learned it is. Refused if the model keeps no rows."""
-        probabilities = self.probabilities(batch) if probabilities is None else probabilities
+        probabilities = self.scores(batch) if probabilities is None else probabilities
         return self.monitor.novelty(self.schema, self.method, batch, probabilities)
 
     @reads
     def reasons(self, batch: Batch, probabilities: np.ndarray | None = None) -> np.ndarray:
         """For each row, the places in `schema.encoder.used` of the three columns that most drove its answer."""
-        probabilities = self.probabilities(batch) if probabilities is None else probabilities
-        return self.monitor.reasons(self.schema, self.method, batch, probabilities, self.decide(probabilities))
+        probabilities = self.scores(batch) if probabilities is None else probabilities
+        places = np.full(len(batch), VALUE) if self.schema.predicts_numbers else self.decide(probabilities)
+        return self.monitor.reasons(self.schema, self.method, batch, probabilities, places)
 
     @reads
     def alerts(
@@ -183,7 +222,18 @@ class Model:
                 raise EverlearnError("The model has known only one class, so its alerts need the rows: pass `batch`.")
             return self.novelty(batch, probabilities)
 
-        return self.monitor.alerts.flags(self.schema.target, probabilities, normal, false_alarms, novelty)
+        return self.monitor.alerts.flags(self.schema.classes, probabilities, normal, false_alarms, novelty)
+
+    @reads
+    def leaks(self) -> list[str]:
+        """The columns that alone give the label away."""
+        if self.schema.predicts_numbers:
+            return restating_columns(self.schema, self.method.memory()[0])
+        return self.monitor.leaks.columns(self.schema)
+
+    def guard(self, witnesses: State | None = None) -> Guard:
+        """One that judges updates by this model, which must learn no more."""
+        return self.monitor.guard(self.schema, self.method, witnesses)
 
     @reads
     def leans_on(self, columns: Sequence[str]) -> bool:
@@ -223,6 +273,7 @@ class Model:
             "kinds": dict(self.kinds),
             "threshold": threshold,
             "target": self.schema.target_column,
+            "task": self.schema.task,
         }
 
     @reads
@@ -281,7 +332,8 @@ class Model:
         method = presets.rebuild(settings["method"]) if method is None else presets.untrained(method)
         if method.settings() != settings["method"]:
             raise EverlearnError(f"The model was made with {settings['method']}, not with {method.settings()}.")
-        model = cls(method, settings["max_rows"], settings["seed"], settings["kinds"], threshold, settings["target"])
+        max_rows, seed, kinds, target, task = itemgetter("max_rows", "seed", "kinds", "target", "task")(settings)
+        model = cls(method, max_rows, seed, kinds, threshold, target, task)
         model.preset = settings["preset"]
         return model
 
@@ -315,10 +367,10 @@ class Model:
         return twin
 
     def _answer(self, batch: Batch, conclude: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        if not (classes := len(self.schema.target.met)):
+        if not self.has_learned:
             raise EverlearnError("The model has learned nothing yet.")
-        x = self.schema.known(batch)
-        return self.method.scores_by_pieces(x, conclude) if len(x) else conclude(np.empty((0, classes)))
+        x, width = self.schema.known(batch), len(self.classes) or 2
+        return self.method.scores_by_pieces(x, conclude) if len(x) else conclude(np.empty((0, width)))
 
     def _learn(self, batch: Batch) -> None:
         """The method hears of each new column and class just before its row."""
@@ -331,7 +383,7 @@ class Model:
             x = x if x.shape[1] == width else np.ascontiguousarray(x[:, :width])
             if rows.weights is None:
                 self.method.learn(x, y)
-            elif self.classes:
+            elif self.has_learned:
                 self.method.learn_weighted(x, y, rows.weights)
 
     def _learn_opening(self, opening: Opening, batch: Batch, table: Any, labels: Any) -> None:

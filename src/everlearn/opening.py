@@ -20,12 +20,13 @@ from everlearn.tables.kinds import IGNORED, TARGET, WEIGHT
 from everlearn.tables.limits import LEADING_ROWS
 from everlearn.tables.table import Table, as_list
 from everlearn.targets.labels import Label, Labels
+from everlearn.targets.numbers import Amounts
 
 _MOST_CHARACTERS, _A_CELL = 8_000_000, 20  # of JSON in the model file: in all, and about what a number takes
 _EVERY_ROW = 32  # up to here each row is worth a new guess; then the guesses thin out, as each reads all rows
 _GUESSES_A_DOUBLING = 2
 
-Rows = tuple[Table, Labels, np.ndarray | None]  # with their weights
+Rows = tuple[Table, Labels | Amounts, np.ndarray | None]  # with their weights
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Opening:
         size = self.characters + _A_CELL * rows * (len(self.columns) + more_columns)
         return rows < LEADING_ROWS and (max_rows is None or rows <= max_rows) and size <= _MOST_CHARACTERS
 
-    def add(self, schema: Schema, table: Table, labels: Labels, learned: Batch) -> bool:
+    def add(self, schema: Schema, table: Table, labels: Labels | Amounts, learned: Batch) -> bool:
         """Keep rows that have just been learned. Returns whether it is time for a new guess."""
         before, after = len(self.labels), len(self.labels) + len(table)
         given = [*table.numbers.T.tolist(), *map(as_list, table.others)]
@@ -96,9 +97,10 @@ def _arrivals(batch: Batch) -> list[int]:
 
 def _like(schema: Schema) -> Schema:
     """A schema that knows the same names and what the user said of them, and takes no batch of the other's."""
-    fresh = Schema(schema.encoder.asked, schema.encoder.rich, schema.revision + 1)
+    fresh = Schema(schema.encoder.asked, schema.encoder.rich, schema.revision + 1, schema.task)
     fresh.target_column, fresh.weight_column = schema.target_column, schema.weight_column
-    fresh.target.declared = schema.target.declared
+    if not schema.predicts_numbers:
+        fresh.classes.declared = schema.classes.declared
     for name in schema.encoder.columns:
         fresh.apply(Change(0, "column", name, schema.encoder.asked_kind(name)))
     return fresh

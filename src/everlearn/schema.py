@@ -16,8 +16,10 @@ from everlearn.tables.encoder import Encoder
 from everlearn.tables.kinds import CATEGORY, TARGET, WEIGHT
 from everlearn.tables.limits import MAX_CATEGORIES
 from everlearn.tables.names import find, quoted, unique_names
-from everlearn.targets.classes import NO_LABEL, Classes
+from everlearn.targets.classes import Classes
 from everlearn.targets.labels import label_series
+from everlearn.targets.numbers import Numbers
+from everlearn.targets.target import CLASS, NO_LABEL, NUMBER
 from everlearn.targets.weights import checked_weights
 
 
@@ -27,12 +29,39 @@ class Schema:
     A rich schema is for methods that take all kinds. It uses times and text unasked, and has more codes for categories.
     """
 
-    def __init__(self, kinds: Mapping[str, str], rich: bool = False, first_revision: int = 0) -> None:
-        self.encoder, self.features, self.target = Encoder(kinds, rich), FeatureStage(rich), Classes()
+    def __init__(
+        self, kinds: Mapping[str, str], rich: bool = False, first_revision: int = 0, task: str | None = None
+    ) -> None:
+        self.encoder = Encoder(kinds)
+        self.choose(task, rich)
         self.target_column: str | None = None  # where files have their labels
         self.weight_column: str | None = None  # and their weights, if they have any
         self.revision = self.first_revision = first_revision  # goes up with each change; it is not saved
         self.starts = np.zeros(0, np.int64)  # those of the features, for kernels
+
+    def choose(self, task: str | None, rich: bool) -> None:
+        """Say what is predicted, before any row is learned. None stands for classes that nobody has asked for."""
+        self.task, self.encoder.rich, self.features = task, rich, FeatureStage(rich, task == NUMBER)
+        self.target: Classes | Numbers = Numbers() if task == NUMBER else Classes(insisted=task == CLASS)
+
+    @property
+    def predicts_numbers(self) -> bool:
+        """Whether the target is a number."""
+        return self.task == NUMBER
+
+    @property
+    def classes(self) -> Classes:
+        """The target, for what only makes sense of classes."""
+        if isinstance(target := self.target, Classes):
+            return target
+        raise EverlearnError("This model predicts a number, so it has no classes, probabilities or alerts.")
+
+    @property
+    def numbers(self) -> Numbers:
+        """The target, for what only makes sense of a number."""
+        if isinstance(target := self.target, Numbers):
+            return target
+        raise EverlearnError("This model predicts classes, so it has no intervals. It has probabilities.")
 
     def name_target(self, name: str) -> None:
         """Name the column that holds the labels in files. It is never a feature."""
@@ -48,6 +77,7 @@ class Schema:
             values, texts, _, bad_cells = self.encoder.encode(data)
             return Batch(self.features.of(values, texts), None, self.revision, (), bad_cells)
         data = data if is_one_dict(data) else self.encoder.table(data, learning=True)
+        labels = self.target.read(labels)
         y, classes = self.target.encode(labels)
         if len(y) != len(data):
             raise EverlearnError(f"There are {len(data):,} rows but {len(y):,} labels.")
@@ -55,16 +85,18 @@ class Schema:
         values, texts, changes, bad_cells = self.encoder.encode(data, plain or y != NO_LABEL)
         changes = sorted([*classes, *changes], key=lambda change: change.row) if classes else changes
         weights = None if plain else checked_weights(weights, len(y))
-        return Batch(self.features.of(values, texts, changes), y, self.revision, changes, bad_cells, weights)
+        x = self.features.of(values, texts, changes)
+        if self.predicts_numbers:
+            x[:, 0] = labels.values
+        return Batch(x, y, self.revision, changes, bad_cells, weights)
 
     def known_row(self, row: Any, learning: bool) -> np.ndarray | None:
         """The `x` of one dict, if the encoder's shortcut takes it."""
         values = self.encoder.known_row(row, learning) if type(row) is dict else None
-        return (
-            self.features.of(values, self.encoder.texts(row))
-            if self.features.derived and values is not None
-            else values
-        )
+        features = self.features
+        if values is None or not (features.derived or features.has_target):
+            return values
+        return features.of(values, self.encoder.texts(row))
 
     def apply(self, change: Change) -> None:
         """Take in one change."""
@@ -114,10 +146,10 @@ class Schema:
             if column.kind == CATEGORY:
                 texts = dict(enumerate(column.categories))
                 columns[at] = pl.Series([texts.get(code) for code in x[:, at].round()], dtype=pl.String)
-        shown = self.features.wordless()
+        shown = self.features.plain()
         names = unique_names([*compress(self.features.names, shown), self.target_column or "label"])
-        columns = list(compress(columns, shown))
-        return pl.DataFrame(dict(zip(names, [*columns, label_series(self.target.met).gather(y)], strict=True)))
+        labels = columns[0] if self.predicts_numbers else label_series(self.classes.met).gather(y)
+        return pl.DataFrame(dict(zip(names, [*compress(columns, shown), labels], strict=True)))
 
     def state(self) -> dict[str, Any]:
         """JSON values."""
@@ -138,6 +170,8 @@ class Schema:
         if rows.y is not None and len(rows):
             yield rows
             self.target.count(rows.y)
+            if self.predicts_numbers:
+                self.numbers.has_negatives |= bool((rows.x[:, 0] < 0).any())
             self.encoder.filling.add(rows.x, rows.y, self.starts)
 
     def _named(self, kind: str, known: str | None, name: str) -> str:

@@ -12,6 +12,7 @@ from everlearn.batch import Batch
 from everlearn.cli.gaps import without_gaps
 from everlearn.errors import EverlearnError
 from everlearn.feed import Feed
+from everlearn.methods.base import VALUE
 from everlearn.model import Model
 from everlearn.tables.files.source import Block, Source, column_of, names_of
 from everlearn.tables.names import match, unique_names
@@ -35,6 +36,7 @@ class Request:
     explain: bool = False
     normal: str | None = None
     false_alarms: float | None = None
+    interval: float | None = None
 
 
 def answers(model: Model, block: Block, batch: Batch, request: Request) -> Iterator[pl.DataFrame]:
@@ -46,7 +48,7 @@ def answers(model: Model, block: Block, batch: Batch, request: Request) -> Itera
 
 def answers_to(model: Model, feed: Feed, source: Source, request: Request) -> Iterator[pl.DataFrame]:
     """The answers to a whole file. A row that was left out gets an empty one, so that the two stay side by side."""
-    leaks, done = model.monitor.leaks.columns(model.schema), 0
+    leaks, done = model.leaks(), 0
     skipped = source.skipped = deque[int]()
     questions = feed.questions(source, request.keep, request.allow_missing, leaks)
     for block, batch in without_gaps(questions, model, source, request.allow_missing):
@@ -60,17 +62,22 @@ def answers_to(model: Model, feed: Feed, source: Source, request: Request) -> It
 
 
 def _answer(model: Model, block: Block, batch: Batch, request: Request) -> pl.DataFrame:
-    probabilities = model.probabilities(batch)
-    own = [("prediction", label_series(model.classes).gather(model.decide(probabilities)))]
+    scores = model.probabilities(batch) if request.probabilities else model.scores(batch)
+    if model.schema.predicts_numbers:
+        own = [("prediction", pl.Series(scores[:, VALUE]))]
+    else:
+        own = [("prediction", label_series(model.classes).gather(model.decide(scores)))]
+    if request.interval is not None:
+        own += zip(("lower", "upper"), map(pl.Series, model.intervals(scores, request.interval).T), strict=True)
     if request.probabilities:
-        own += [(f"p_{label}", pl.Series(p)) for label, p in zip(model.classes, probabilities.T, strict=True)]
+        own += [(f"p_{label}", pl.Series(p)) for label, p in zip(model.classes, scores.T, strict=True)]
     if request.normal is not None and request.false_alarms is not None:
         normal = class_named(model, request.normal, "--normal")
-        own.append(("alert", pl.Series(model.alerts(probabilities, normal, request.false_alarms, batch))))
+        own.append(("alert", pl.Series(model.alerts(scores, normal, request.false_alarms, batch))))
     if request.novelty:
-        own.append(("novelty", pl.Series(model.novelty(batch, probabilities).round(6))))
+        own.append(("novelty", pl.Series(model.novelty(batch, scores).round(6))))
     if request.explain:
-        own += _reasons(model, block, model.reasons(batch, probabilities))
+        own += _reasons(model, block, model.reasons(batch, scores))
     both = [*own, *((name, pl.Series(column_of(block, name), strict=False)) for name in request.keep)]
     named = list(zip(unique_names(name for name, _ in both), (cells for _, cells in both), strict=True))
     return pl.DataFrame(dict(named[len(own) :] + named[: len(own)]))
@@ -79,7 +86,7 @@ def _answer(model: Model, block: Block, batch: Batch, request: Request) -> pl.Da
 def class_named(model: Model, name: str, flag: str) -> Label:
     """The class that an option's text names."""
     try:
-        return model.schema.target.met[model.schema.target.named(name)]
+        return model.schema.classes.met[model.schema.classes.named(name)]
     except EverlearnError as error:
         raise EverlearnError(f"{flag}: {error}") from None
 

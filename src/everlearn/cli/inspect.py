@@ -1,20 +1,25 @@
 """`everlearn inspect`."""
 
 import json
+import math
 import sys
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from everlearn.cli.summary import class_rows, counted, leak_lines
+from everlearn.cli.summary import class_rows, counted, leak_lines, usual_numbers
 from everlearn.cli.terminal import show
 from everlearn.disk.history import History
 from everlearn.errors import EverlearnError
+from everlearn.methods.base import VALUE
 from everlearn.model import Model
 from everlearn.monitor.judges import recalls
 from everlearn.tables.files.write import write_frames
 from everlearn.tables.kinds import TARGET, USED, WEIGHT
+from everlearn.tables.names import figure
+from everlearn.targets.target import CLASS
 
 _SHOWN = "when", "file", "learned", "labels", "sha256"
 _LATEST = 20
@@ -39,12 +44,15 @@ def _facts(model: Model) -> dict[str, Any]:
         for name, c in sorted(model.schema.encoder.columns.items())
         if c.kind not in (TARGET, WEIGHT)
     ]
-    (x, y), numbers = model.method.held_out(), model.schema.target.numbers
-    held = recalls(y, model.method.scores(np.array(x))) if len(y) else {}
+    (x, y), is_number = model.method.held_out(), model.schema.predicts_numbers
+    scores = model.method.scores(np.array(x)) if len(y) else np.zeros((0, 2))
+    held = recalls(y, scores) if len(y) and not is_number else {}
     return {
         "target": model.schema.target_column,
+        "task": model.schema.task or CLASS,
+        **({"number": _number_facts(model, x, scores)} if is_number else {}),
         "weight": model.schema.weight_column,
-        "method": model.preset or type(model.method).__name__,
+        "method": model.preset or model.method.type_name,
         "rows": model.rows,
         "unlabelled": model.schema.target.unlabelled,
         "kept_rows": model.kept_rows,
@@ -53,13 +61,32 @@ def _facts(model: Model) -> dict[str, Any]:
         "recall": [
             {"label": label, "recall": own.share} | own._asdict()
             for label in model.classes
-            if (own := held.get(numbers[label]))
+            if (own := held.get(model.schema.classes.numbers[label]))
         ],
         "history": [{name: entry[name] for name in _SHOWN} for entry in model.bookkeeping.files],
         "columns": columns,
-        "leaks": model.monitor.leaks.columns(model.schema),
+        "leaks": model.leaks(),
         "settings": model.settings(),
     }
+
+
+def _number_facts(model: Model, held: np.ndarray, scores: np.ndarray) -> dict[str, Any]:
+    errors = scores[:, VALUE] - held[:, 0] if len(held) else np.zeros(0)
+    usual = dict(zip_longest(("low", "median", "high"), usual_numbers(model)))
+    rmse, mae = (math.hypot(*errors) / len(errors) ** 0.5, float(np.abs(errors).mean())) if len(held) else (None, None)
+    return usual | {"held_out": len(errors), "rmse": rmse, "mae": mae}
+
+
+def _target_lines(facts: dict[str, Any]) -> list[str]:
+    if number := facts.get("number"):
+        shown = {name: figure(value) for name, value in number.items() if value is not None}
+        pairs = [("Usual", "median {median}, mostly from {low} to {high}".format_map(shown))] if "low" in shown else []
+        if number["held_out"]:
+            pairs.append(("Error", "RMSE {rmse}, mean {mae}, on {held_out} held-out rows".format_map(shown)))
+        return ["\nPredicts a number", *_aligned(pairs, "  ")]
+    recalled = {entry["label"]: _recall(entry) for entry in facts["recall"]}
+    classes = [(e["label"], counted(e["rows"], "row") + recalled.get(e["label"], "")) for e in facts["classes"]]
+    return [f"\nClasses ({len(classes)})", *_aligned(classes, "  ")]
 
 
 def _lines(facts: dict[str, Any]) -> list[str]:
@@ -77,15 +104,12 @@ def _lines(facts: dict[str, Any]) -> list[str]:
         if facts["shared"]
         else ("Undo", counted(facts["undo_steps"], "earlier state")),
     ]
-    recalled = {entry["label"]: _recall(entry) for entry in facts["recall"]}
-    classes = [(e["label"], counted(e["rows"], "row") + recalled.get(e["label"], "")) for e in facts["classes"]]
     history = [(entry["when"], _lesson(entry)) for entry in facts["history"][-_LATEST:]]
     more = f"; the last {_LATEST}, and --json has all" if len(facts["history"]) > _LATEST else ""
     columns = [(entry["name"], _decision(entry)) for entry in facts["columns"]]
     return [
         *_aligned(general, ""),
-        f"\nClasses ({len(classes)})",
-        *_aligned(classes, "  "),
+        *_target_lines(facts),
         f"\nColumns ({len(columns)})",
         *_aligned(columns, "  "),
         *leak_lines(facts["leaks"]),

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from everlearn.cli.options import pair
-from everlearn.cli.summary import classes_line, columns_lines, counted, leak_lines
+from everlearn.cli.summary import columns_lines, counted, leak_lines, target_line
 from everlearn.cli.terminal import compile_note, note, progress_bar, show
 from everlearn.disk.locking import turn
 from everlearn.errors import EverlearnError
@@ -16,7 +16,12 @@ from everlearn.operation.update import Plan, Update
 from everlearn.operation.verdicts import check_request
 from everlearn.tables.files.paths import expand
 from everlearn.tables.kinds import IGNORED
-from everlearn.tables.names import quoted
+from everlearn.tables.names import figure, quoted
+from everlearn.targets.classes import EITHER_TASK
+from everlearn.targets.quantity import are_numbers
+from everlearn.targets.target import CLASS
+
+_GRADES = 5  # numbered classes from which they may as well be grades or counts
 
 
 @dataclass
@@ -30,6 +35,7 @@ class Settings:
     ignore: list[str] = field(default_factory=list)
     kinds: list[str] = field(default_factory=list)  # COL=KIND
     weight: str | None = None
+    task: str | None = None
 
 
 def run(plan: Plan, path: Path, settings: Settings) -> None:
@@ -49,23 +55,27 @@ def run(plan: Plan, path: Path, settings: Settings) -> None:
     unlabelled = model.schema.target.unlabelled - update.unlabelled_before
     skipped = f", and skipped {unlabelled:,} unlabelled" if unlabelled > 0 else ""
     rows, files = counted(model.rows - update.rows_before, "row"), counted(update.files_learned, "file")
-    lines = [f"Learned {rows} from {files}{skipped}.", classes_line(model), *columns_lines(model)]
-    lines += [*leak_lines(model.monitor.leaks.columns(model.schema)), _accuracy_line(update.scorer, had_new_class)]
+    lines = [f"Learned {rows} from {files}{skipped}.", target_line(model), *columns_lines(model)]
+    lines += [*leak_lines(model.leaks()), _score_line(model, update.scorer, had_new_class)]
+    if not classes and model.schema.task is None and len(model.classes) >= _GRADES and are_numbers(model.classes):
+        note(f"The labels are numbers, and were learned as classes. {EITHER_TASK}")
     show("\n".join([*lines, f"Saved {path}, which has learned {counted(model.rows, 'row')} in all."]))
 
 
-def _accuracy_line(scorer: Scorer, had_new_class: bool) -> str:
+def _score_line(model: Model, scorer: Scorer, had_new_class: bool) -> str:
+    is_number = model.schema.predicts_numbers
+    name, score = ("Error (RMSE)", figure(scorer.mean**0.5)) if is_number else ("Accuracy", f"{scorer.mean:.1%}")
     if not scorer.scored:
-        return f"Accuracy: not measured; that takes new rows, past the model's first {STEP}."
+        return f"{name}: not measured; that takes new rows, past the model's first {STEP}."
     why = ", when a new class could not yet be named" if had_new_class else ""
-    return f"Accuracy: {scorer.accuracy:.1%} on {counted(scorer.scored, 'row')} predicted before learning{why}."
+    return f"{name}: {score} on {counted(scorer.scored, 'row')} predicted before learning{why}."
 
 
 def _check_usable(model: Model) -> None:
-    if not model.classes:
+    if not model.has_learned:
         column = quoted(model.schema.target_column)
         raise EverlearnError(f"There is nothing to learn: no row has a label in column {column}.")
-    if not model.schema.features:
+    if not model.schema.encoder.used:
         raise EverlearnError(
             "\n".join(["No column is left to learn from. --kind makes one a feature.", *columns_lines(model)])
         )
@@ -82,13 +92,14 @@ def _opened(path: Path, settings: Settings) -> tuple[Model, list[str]]:
         for flag, given, stored in (
             ("--method", method, model.preset),
             ("--max-rows", settings.max_rows, model.max_rows),
+            ("--task", settings.task, model.schema.task or CLASS),
             ("--seed", settings.seed, model.seed),
         ):
             if given is not None and given != stored:
                 made = f"without {flag}" if stored is None else f"with {flag} {stored}"
                 raise EverlearnError(f"{path} was made {made}, and cannot go on with {given}. Start a new model.")
     else:
-        model = Model(settings.method or presets.DEFAULT, settings.max_rows, settings.seed or 0)
+        model = Model(settings.method or presets.DEFAULT, settings.max_rows, settings.seed or 0, task=settings.task)
     if settings.target is not None:
         model.schema.name_target(settings.target)
     if model.schema.target_column is None:

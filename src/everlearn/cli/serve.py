@@ -9,6 +9,7 @@ from everlearn.errors import EverlearnError
 from everlearn.extras import require
 from everlearn.methods import presets
 from everlearn.model import Model
+from everlearn.targets.target import CLASS
 
 _TOKEN = "EVERLEARN_TOKEN"
 
@@ -22,6 +23,7 @@ def run(
     max_waiting: int,
     create: bool,
     method: str | None,
+    task: str | None,
     adopt_lessons: bool,
 ) -> None:
     """Serve until stopped."""
@@ -35,9 +37,12 @@ def run(
             raise EverlearnError(f"{path}: there is no such model. Make one with everlearn learn, or add --create.")
         with turn(path, note):
             if not path.exists():
-                Model(method or presets.DEFAULT).commit(path, None)
-    elif method and method.lower() != (own := Model.load(path).preset):
-        raise EverlearnError(f"{path} was made with the method {own}, and cannot go on with {method}.")
+                Model(method or presets.DEFAULT, task=task).commit(path, None)
+    elif method or task:
+        model = Model.load(path)
+        for name, given, own in ("method", method, model.preset), ("task", task, model.schema.task or CLASS):
+            if given and given.lower() != own:
+                raise EverlearnError(f"{path} was made with the {name} {own}, and cannot go on with {given}.")
     with compile_note():
         serve(path, settings, note)
 

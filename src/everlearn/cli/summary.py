@@ -2,9 +2,11 @@
 
 import shlex
 
+import numpy as np
+
 from everlearn.model import Model
 from everlearn.tables.kinds import IGNORED, TARGET, USED, WEIGHT
-from everlearn.tables.names import listed, quoted
+from everlearn.tables.names import figure, listed, quoted
 
 _MOST_CLASSES = 20
 
@@ -16,12 +18,24 @@ def counted(number: int, noun: str) -> str:
 
 def class_rows(model: Model) -> list[tuple[object, int]]:
     """Each label, sorted, with the rows learned of it."""
-    target = model.schema.target
-    return list(zip(target.labels, target.counts[target.order].tolist(), strict=True))
+    return [(label, int(model.schema.target.counts[model.schema.classes.numbers[label]])) for label in model.classes]
 
 
-def classes_line(model: Model) -> str:
-    """The largest classes."""
+def usual_numbers(model: Model) -> list[float]:
+    """The tenth, the median and the ninth tenth of the targets of the rows that a model of a number keeps."""
+    x = model.method.memory()[0]
+    return np.quantile(x[:, 0], [0.1, 0.5, 0.9]).tolist() if len(x) else []
+
+
+def target_line(model: Model) -> str:
+    """The largest classes, or the usual numbers."""
+    if model.schema.predicts_numbers:
+        usual = list(map(figure, usual_numbers(model)))
+        return (
+            f"Predicts a number: median {usual[1]}, mostly from {usual[0]} to {usual[2]}."
+            if usual
+            else "Predicts a number."
+        )
     largest = sorted(class_rows(model), key=lambda pair: -pair[1])
     shown = ", ".join(f"{quoted(label)} {rows:,}" for label, rows in largest[:_MOST_CLASSES])
     return f"Classes ({len(largest)}): {shown}{', ...' if len(largest) > _MOST_CLASSES else ''}"

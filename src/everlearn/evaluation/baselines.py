@@ -11,7 +11,9 @@ from everlearn.evaluation.sample import Sample, widened
 from everlearn.methods.part import enlarged
 from everlearn.schema import Schema
 
-BASELINES = FROZEN, REFITTED, LAST_LABEL, MAJORITY = "frozen", "boosted refit", "last label", "majority"
+FROZEN, REFITTED, LAST_LABEL, MAJORITY, MEAN = "frozen", "boosted refit", "last label", "majority", "mean"
+BASELINES = FROZEN, REFITTED, LAST_LABEL, MAJORITY
+NUMBER_BASELINES = FROZEN, REFITTED, LAST_LABEL, MEAN
 REFIT_ROWS = 50_000
 REFIT_CLASSES = 100  # boosting grows a tree for each class in each round
 _CATEGORY_BINS = 255
@@ -36,16 +38,35 @@ class Majority(Contestant):
         return self.counts.tolist()
 
 
+class Mean(Contestant):
+    """Answers with the mean of the numbers so far."""
+
+    baseline = True
+
+    def __init__(self) -> None:
+        self.rows, self.total = 0, 0.0
+
+    def learn(self, batch: Batch) -> None:
+        self.rows, self.total = self.rows + len(batch), self.total + float(batch.x[:, 0].sum())
+
+    def answer(self, batch: Batch) -> Guesses | None:
+        return Guesses(np.full(len(batch), self.total / self.rows)) if self.rows else None
+
+    def knowledge(self) -> Any:
+        return self.rows, self.total
+
+
 class LastLabel(Contestant):
     """Answers with the latest label that has arrived."""
 
     baseline = True
 
-    def __init__(self) -> None:
-        self.last: int | None = None
+    def __init__(self, has_target: bool = False) -> None:
+        self.has_target = has_target
+        self.last: float | None = None
 
     def learn(self, batch: Batch) -> None:
-        self.last = int(np.asarray(batch.y)[-1])
+        self.last = float(batch.x[-1, 0]) if self.has_target else int(np.asarray(batch.y)[-1])
 
     def answer(self, batch: Batch) -> Guesses | None:
         return None if self.last is None else Guesses(np.full(len(batch), self.last))
@@ -82,9 +103,9 @@ class Refitted(Contestant):
 
     baseline, online = True, False
 
-    def __init__(self, seed: int, rich: bool = False) -> None:
+    def __init__(self, seed: int, rich: bool = False, task: str | None = None) -> None:
         self.seed, self.rng = seed, np.random.default_rng([seed, 1])
-        self.sample, self.schema = Sample(REFIT_ROWS), Schema({}, rich)
+        self.sample, self.schema = Sample(REFIT_ROWS), Schema({}, rich, task=task)
         self.trees: Any = None
         self.met = self.columns = np.zeros(0, np.int64)
 
@@ -97,7 +118,7 @@ class Refitted(Contestant):
             self.sample.offer(self.rng.random(len(batch)), batch.x, np.asarray(batch.y))
 
     def end_period(self) -> None:
-        from sklearn.ensemble import HistGradientBoostingClassifier
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
         if self.withdrawn:
             return
@@ -105,25 +126,28 @@ class Refitted(Contestant):
         x = widened(x, len(self.schema.features))
         highest = np.fmax.reduce(x)
         self.met, self.trees = np.unique(y), None
-        self.columns = np.flatnonzero(~np.isnan(highest) & self.schema.features.wordless())
-        if len(self.met) > 1 and len(self.columns):
+        self.columns = np.flatnonzero(~np.isnan(highest) & self.schema.features.plain())
+        has_target = self.schema.predicts_numbers
+        if (has_target or len(self.met) > 1) and len(self.columns):
             categorical = np.array(self.schema.features.categorical) & (highest < _CATEGORY_BINS)
             # Without the penalty, boosting diverges on rare classes; early stopping refuses a class of one row.
-            self.trees = HistGradientBoostingClassifier(
+            self.trees = (HistGradientBoostingRegressor if has_target else HistGradientBoostingClassifier)(
                 categorical_features=categorical[self.columns],
                 l2_regularization=1.0,
                 early_stopping=False,
                 random_state=self.seed % 2**32,
-            ).fit(x[:, self.columns], y)
+            ).fit(x[:, self.columns], x[:, 0] if has_target else y)
 
     def answer(self, batch: Batch) -> Guesses | None:
         if not len(self.met):
             return None
+        x = widened(batch.x, self.columns.max(initial=0) + 1)[:, self.columns]
+        if self.schema.predicts_numbers:
+            return Guesses(self.trees.predict(x)) if self.trees else None
         probabilities = np.zeros((len(batch), self.met[-1] + 1))
         if self.trees is None:
             probabilities[:, self.met] = 1 / len(self.met)
         else:
-            x = widened(batch.x, self.columns[-1] + 1)[:, self.columns]
             probabilities[:, self.met] = self.trees.predict_proba(x)
         return Guesses(probabilities.argmax(axis=1), probabilities)
 

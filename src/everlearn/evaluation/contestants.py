@@ -16,9 +16,9 @@ from everlearn.model import Model
 
 
 class Guesses(NamedTuple):
-    """Class numbers and, if the contestant has them, probabilities with one column for each class number."""
+    """Floats for a number. Or class numbers and, if the contestant has them, probabilities with a column for each."""
 
-    classes: np.ndarray
+    answers: np.ndarray
     probabilities: np.ndarray | None = None
 
 
@@ -65,13 +65,15 @@ class OwnMethod(Contestant):
         self.model = model
 
     def learn(self, batch: Batch) -> None:
-        self.model.learn(batch)
+        self.model.learn(batch, is_judged=True)  # no interval is asked for
 
     def answer(self, batch: Batch) -> Guesses | None:
         model = self.model
-        if not model.classes:
+        if not model.has_learned:
             return None
-        probabilities, order = model.probabilities(batch), model.schema.target.order
+        if model.schema.predicts_numbers:
+            return Guesses(model.predict(batch))
+        probabilities, order = model.probabilities(batch), model.schema.classes.order
         return Guesses(order[model.decide(probabilities)], probabilities.take(order.argsort(), axis=1))
 
     def knowledge(self) -> Any:
@@ -99,4 +101,4 @@ class OwnMethod(Contestant):
         return None
 
     def memory(self) -> tuple[np.ndarray, np.ndarray] | None:
-        return self.model.method.memory() if self.model.classes else None
+        return self.model.method.memory() if self.model.has_learned else None

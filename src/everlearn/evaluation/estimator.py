@@ -26,24 +26,28 @@ class Estimator(Contestant):
 
     def __init__(self, estimator: Any, schema: Schema, column_order: Sequence[str]) -> None:
         self.estimator = clone(estimator, safe=False)
-        self.labels, self.numbers = label_array(schema.target.met), schema.target.numbers
+        self.has_target, met = schema.predicts_numbers, [] if schema.predicts_numbers else schema.classes.met
+        self.labels, self.numbers = label_array(met), {label: number for number, label in enumerate(met)}
         places = {name: place for place, name in enumerate(column_order)}
         owners = [places.get(name, len(places)) for name in schema.features.owners]
         order = np.argsort(owners, kind="stable")
-        self.width, self.columns = len(order), order[schema.features.wordless()[order]]
+        self.width, self.columns = len(order), order[schema.features.plain()[order]]
         self.takes_gaps = hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
-        self.takes_classes = "classes" in inspect.signature(estimator.partial_fit).parameters
+        self.takes_classes = bool(met) and "classes" in inspect.signature(estimator.partial_fit).parameters
         self.fitted = False
 
     def learn(self, batch: Batch) -> None:
         first = {"classes": self.labels.copy()} if self.takes_classes and not self.fitted else {}
-        self.estimator.partial_fit(self._matrix(batch), self.labels[np.asarray(batch.y)], **first)
+        labels = batch.x[:, 0].copy() if self.has_target else self.labels[np.asarray(batch.y)]
+        self.estimator.partial_fit(self._matrix(batch), labels, **first)
         self.fitted = True
 
     def answer(self, batch: Batch) -> Guesses | None:
         if not self.fitted:
             return None
         x, probabilities = self._matrix(batch), None
+        if self.has_target:
+            return Guesses(np.asarray(self.estimator.predict(x), np.float64).reshape(-1))
         if hasattr(self.estimator, "predict_proba") and hasattr(self.estimator, "classes_"):
             probabilities = np.zeros((len(x), len(self.labels)))
             probabilities[:, self._numbered(self.estimator.classes_)] = np.nan_to_num(self.estimator.predict_proba(x))

@@ -14,14 +14,18 @@ from everlearn.evaluation.baselines import (
     FROZEN,
     LAST_LABEL,
     MAJORITY,
+    MEAN,
+    NUMBER_BASELINES,
     REFITTED,
     Frozen,
     LastLabel,
     Majority,
+    Mean,
     Refitted,
 )
 from everlearn.evaluation.contestants import Contestant, OwnMethod
 from everlearn.evaluation.protocol import Protocol
+from everlearn.evaluation.reader import Reader
 from everlearn.evaluation.result import Evaluation
 from everlearn.evaluation.run import Record, Run
 from everlearn.evaluation.scoring import Facts, evaluation
@@ -36,6 +40,7 @@ from everlearn.tables.files.paths import expand
 from everlearn.tables.files.source import ReadOptions
 from everlearn.tables.kinds import checked_kinds
 from everlearn.tables.names import listed, quoted, unique_names
+from everlearn.targets.target import NUMBER, TASKS
 from everlearn.tasks import run_tasks
 
 _STEP = 100
@@ -57,6 +62,7 @@ def evaluate(
     target: Any,
     methods: Any = None,
     *,
+    task: str | None = None,
     period: str | int | None = None,
     time: str | None = None,
     step: int | None = None,
@@ -76,8 +82,9 @@ def evaluate(
     ----------
     data : a file, folder or pattern, a frame or array, or a list of files or of frames.
     target : the column to predict, or the labels of one frame or array.
-    methods : a preset's name, a method object, a `Learner` or any estimator with `partial_fit`; or a list of these,
+    methods : a preset's name, a method object, a `Learner`, a `Regressor` or any estimator with `partial_fit`; or a list of these,
         or a dict that names them. They are copied, never changed.
+    task : "class" or "number". By default it is a number if a method is a regressor, or the target plainly measures.
     period : a column or a row count. By default each file or frame is a period, and a single one is cut into ten.
     time : a column to order the rows by.
     step : how many rows are predicted before their labels are handed over. By default that is 100, and for a
@@ -92,18 +99,27 @@ def evaluate(
     """
     files, frames = _sources(data)
     options = read_options or ReadOptions()
-    entrants = {name: _entrant(method, max_rows, seed) for name, method in _named(methods).items()}
-    order = [*entrants, *BASELINES]
+    setup = Setup(files, frames, target, checked_kinds(kinds), options, period, time, _STEP, delay, hold_out, seed)
+    named = _named(methods)
+    task = _task(task, setup, list(named.values()))
+    baselines = NUMBER_BASELINES if task == NUMBER else BASELINES
+    if taken := [name for name in named if name in baselines]:
+        raise EverlearnError(f"{listed(taken)} names a baseline, which runs without being asked for.")
+    entrants = {name: _entrant(method, max_rows, seed, task) for name, method in named.items()}
+    order = [*entrants, *baselines]
     models = [own.model for own in entrants.values() if isinstance(own, OwnMethod)]
     grows, step = step is None and any(model.method.refits for model in models), _STEP if step is None else step
-    setup = Setup(files, frames, target, checked_kinds(kinds), options, period, time, step, delay, hold_out, seed)
     setup = replace(
-        setup, step_grows=grows, rich=bool(models) and all(model.method.takes_all_kinds for model in models)
+        setup,
+        task=task,
+        step=step,
+        step_grows=grows,
+        rich=bool(models) and all(model.method.takes_all_kinds for model in models),
     )
     for model in models:  # all learn the same batches, so they must derive the same features
-        model.schema = Schema({}, setup.rich)
+        model.schema = Schema({}, setup.rich, task=task)
     if refit:
-        entrants[REFITTED] = Refitted(seed, setup.rich)
+        entrants[REFITTED] = Refitted(seed, setup.rich, task)
     if "-" in files and (ray is not None or not all(isinstance(own, Contestant) for own in entrants.values())):
         raise EverlearnError("Standard input can be read only once, and this evaluation needs more. Save it to a file.")
     if ray is None:
@@ -118,12 +134,13 @@ def evaluate(
 
 
 def _one_pass(job: _Job) -> tuple[Facts, dict[str, Record]]:
-    contestants = _contestants(job)
+    contestants, has_target = _contestants(job), job.setup.task == NUMBER
     if job.with_baselines:
         first = next(iter(contestants.values()))
-        contestants |= {FROZEN: Frozen(first), LAST_LABEL: LastLabel(), MAJORITY: Majority()}
+        contestants |= {FROZEN: Frozen(first), LAST_LABEL: LastLabel(has_target)}
+        contestants |= {MEAN: Mean()} if has_target else {MAJORITY: Majority()}
     notes: list[str] = []
-    runs = {name: Run(contestant) for name, contestant in contestants.items()}
+    runs = {name: Run(contestant, has_target) for name, contestant in contestants.items()}
     stream, protocol = Stream(job.setup, notes.append), Protocol(job.setup, list(runs.values()))
     # An outside estimator is told of every class at the start, and may answer with any.
     declared = max(len(getattr(contestant, "labels", ())) for contestant in contestants.values())
@@ -178,21 +195,36 @@ def _named(methods: Any) -> dict[str, Any]:
         names = [method.lower() if isinstance(method, str) else type(method).__name__ for method in given]
     if not given:
         raise EverlearnError("methods is empty. Leave it out for the default method.")
-    if taken := [name for name in unique_names(names) if name in BASELINES]:
-        raise EverlearnError(f"{listed(taken)} names a baseline, which runs without being asked for.")
     return dict(zip(unique_names(names), given, strict=True))
 
 
-def _entrant(method: Any, max_rows: int | None, seed: int) -> Any:
-    if isinstance(method, str | Method):
-        return OwnMethod(Model(method, max_rows, seed))
-    from everlearn.learner import Learner
+def _task(asked: str | None, setup: Setup, methods: list[Any]) -> str | None:
+    """None for classes that nobody has insisted on."""
+    if asked not in (None, *TASKS):
+        raise EverlearnError(f"The task must be {' or '.join(TASKS)}, not {asked!r}.")
+    estimators = [own for own in methods if hasattr(own, "__sklearn_tags__") and not isinstance(own, type)]
+    kinds = {own.__sklearn_tags__().estimator_type for own in estimators}
+    task = asked or (NUMBER if "regressor" in kinds else None)
+    if ("classifier" if task == NUMBER else "regressor") in kinds:
+        raise EverlearnError("All methods must suit one task, but here classes and a number are mixed.")
+    return task or (NUMBER if "classifier" not in kinds and Reader(setup, lambda _: None).suggests_number() else None)
 
-    if type(method) is Learner:
+
+def _entrant(method: Any, max_rows: int | None, seed: int, task: str | None) -> Any:
+    if isinstance(method, str | Method):
+        return OwnMethod(Model(method, max_rows, seed, task=task))
+    from everlearn.learner import Learner
+    from everlearn.regressor import Regressor
+
+    if type(method) in (Learner, Regressor):
         if method.kinds:
-            raise EverlearnError("All methods see the same columns, so give kinds to evaluate, not to the Learner.")
+            raise EverlearnError(
+                f"All methods see the same columns, so give kinds to evaluate, not to the {type(method).__name__}."
+            )
         budget = max_rows if method.max_rows is None else method.max_rows
-        return OwnMethod(Model(method.method, budget, method.seed, threshold=method.threshold))
+        return OwnMethod(
+            Model(method.method, budget, method.seed, threshold=getattr(method, "threshold", None), task=task)
+        )
     if isinstance(method, type) or not (hasattr(method, "partial_fit") and hasattr(method, "predict")):
         raise EverlearnError(f"{quoted(method)} is neither a method nor an estimator with partial_fit and predict.")
     return method

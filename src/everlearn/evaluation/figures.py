@@ -1,6 +1,6 @@
 """The charts of an evaluation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +10,20 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator, PercentFormatter
 
 from everlearn.evaluation import metrics
-from everlearn.evaluation.baselines import FROZEN, LAST_LABEL, MAJORITY, REFITTED
+from everlearn.evaluation.baselines import FROZEN, LAST_LABEL, MAJORITY, MEAN, REFITTED
+from everlearn.evaluation.bootstrap import ERROR_SCORES
 from everlearn.evaluation.drawing import COLOURS, SHADE, legend, panels, styled
 from everlearn.evaluation.measurements import Measurements
 from everlearn.evaluation.projection import project
 from everlearn.evaluation.summary import shown
-from everlearn.evaluation.tally import HITS, TRUE
+from everlearn.evaluation.tally import HITS, NUMBERS, PREDICTIONS, ROWS, TRUE
+from everlearn.targets.target import NUMBER
 
 _POINTS, _FEWEST_ROWS = 64, 25  # of a curve, and behind each point
 _MOST_CLASSES, _MOST_COLUMNS, _MOST_NUMBERED = 20, 6, 12
 _BASELINES = {  # they often coincide, so each must show through the others
     MAJORITY: {"color": "#d5d5d5", "lw": 4, "zorder": 1.5},
+    MEAN: {"color": "#d5d5d5", "lw": 4, "zorder": 1.5},
     FROZEN: {"color": "#777777", "lw": 2, "ls": (0, (2, 3))},
     REFITTED: {"color": "#111111", "lw": 0.8},
     LAST_LABEL: {"color": "#777777", "lw": 1, "ls": ":"},
@@ -39,28 +42,53 @@ class Chart(NamedTuple):
 def charts(result: Measurements) -> list[Chart]:
     """Every chart for which the result has something to show."""
     with styled():
-        kinds = _accuracy, _forgetting, _f1, _confusion, _ranges, _map
+        of_classes = _accuracy, _forgetting, _f1, _confusion, _ranges, _map
+        kinds = (_errors, _forgetting, _means, _ranges) if result.task == NUMBER else of_classes
         return [chart for kind in kinds for chart in kind(result)]
 
 
 def _accuracy(result: Measurements) -> Iterator[Chart]:
+    figure = _curves(result, result.scores, "accuracy", _mean_of(HITS, TRUE))
+    yield Chart("accuracy", "Accuracy over time", "Each row is predicted before it is learned.", figure)
+
+
+def _errors(result: Measurements) -> Iterator[Chart]:
+    figure = _curves(result, result.scores, "RMSE", ERROR_SCORES["rmse"])
+    figure.axes[0].set_ylim(bottom=0)
+    yield Chart("error", "Error over time", "Each row is predicted before it is learned.", figure)
+
+
+def _means(result: Measurements) -> Iterator[Chart]:
+    figure = _curves(result, result.methods, "mean prediction", _mean_of(PREDICTIONS, ROWS))
+    edges, totals = _over_time(result, next(iter(result.scores)))
+    figure.axes[0].plot(_middles(edges), _mean_of(NUMBERS, ROWS)(totals), "k.", zorder=4)
+    caption = "The dots are the means of the true numbers. A line that stays on one side of them lags behind a change."
+    yield Chart("means", "Predicted and true numbers", caption, figure)
+
+
+def _mean_of(sums: int, counts: int) -> Callable[[np.ndarray], Any]:
+    return lambda totals: metrics.ratio(totals[sums].sum(-1), totals[counts].sum(-1))
+
+
+def _curves(
+    result: Measurements, shown_scores: dict[str, Any], label: str, score: Callable[[np.ndarray], Any]
+) -> Figure:
     figure, (axes,) = panels(1, 1, 3.0)
     lines = {}
-    for number, (name, scores) in enumerate(result.scores.items()):
+    for number, (name, scores) in enumerate(shown_scores.items()):
         edges, totals = _over_time(result, name)
-        accuracy = metrics.ratio(totals[HITS].sum(-1), totals[TRUE].sum(-1))
         style = _BASELINES[name] if scores.baseline else {"color": _colour(number), "lw": 2, "zorder": 3}
-        (lines[shown(name)],) = axes.plot(_middles(edges), accuracy, **style)
+        (lines[shown(name)],) = axes.plot(_middles(edges), score(totals), **style)
     _time_axis(axes, result)
     starts = [period.first_row for period in result.periods]
-    axes.vlines(starts[1:], -1, 2, color=SHADE, lw=1, zorder=1)
+    axes.vlines(starts[1:], 0, 1, color=SHADE, lw=1, zorder=1, transform=axes.get_xaxis_transform())
     top = axes.secondary_xaxis("top")
     _name_periods(top.xaxis, result, _middles(np.array([*starts, result.rows])), "left")
     top.tick_params(length=0)
     top.set_xlabel("period")
-    axes.set(xlabel="row", ylabel="accuracy")
+    axes.set(xlabel="row", ylabel=label)
     legend(figure, lines)
-    yield Chart("accuracy", "Accuracy over time", "Each row is predicted before it is learned.", figure)
+    return figure
 
 
 def _forgetting(result: Measurements) -> Iterator[Chart]:
@@ -68,13 +96,17 @@ def _forgetting(result: Measurements) -> Iterator[Chart]:
         return
     named = {name: s for name, s in result.scores.items() if not s.baseline or name == REFITTED}
     figure, grid = panels(len(named), 2, 3.6) if len(named) in (1, 2, 4) else panels(len(named), 3, 2.6)
-    for axes, (name, scores) in zip(grid, named.items(), strict=True):
-        cells = _heat_map(axes, scores.accuracy_matrix, shown(name))
+    label, matrices = "accuracy", [getattr(scores, "accuracy_matrix", None) for scores in named.values()]
+    if result.task == NUMBER:
+        errors = np.array([scores.rmse_matrix for scores in named.values()]) + 1e-300
+        label, matrices = "least error as a share of this one", list(np.fmin.reduce(errors, axis=(0, 1)) / errors)
+    for axes, name, matrix in zip(grid, named, matrices, strict=True):
+        cells = _heat_map(axes, np.asarray(matrix), shown(name))
         _name_periods(axes.xaxis, result, np.arange(len(result.periods)) + 0.5, "right")
         _name_periods(axes.yaxis, result, np.arange(len(result.periods)) + 0.5, None)
         axes.set(xlabel="held-out rows of period", ylabel="after learning period")
-    figure.colorbar(cells, ax=grid, format=PercentFormatter(1), label="accuracy", fraction=0.03)
-    caption = "Accuracy on each period's held-out rows. A column that fades downwards is a period being forgotten."
+    figure.colorbar(cells, ax=grid, format=PercentFormatter(1), label=label, fraction=0.03)
+    caption = "How well each period's held-out rows are predicted. A column that fades downwards is being forgotten."
     yield Chart("forgetting", "Forgetting matrix", caption, figure)
 
 
@@ -197,9 +229,11 @@ def _largest_classes(result: Measurements, most: int) -> tuple[list[int], str]:
 
 
 def _time_axis(axes: Any, result: Measurements, ticks: int = 8) -> None:
-    axes.set(xlim=(0, result.rows), ylim=(-0.04, 1.04))
+    axes.set_xlim(0, result.rows)
     axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(ticks, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    if result.task != NUMBER:
+        axes.set_ylim(-0.04, 1.04)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _value_axis(axes: Any, ranges: np.ndarray) -> None:

@@ -49,10 +49,31 @@ class Scores:
     memory: tuple[np.ndarray, np.ndarray] | None = field(metadata=_FOR_FIGURES)  # rows, and places in `classes`
 
 
+@dataclass(frozen=True)
+class NumberScores:
+    """One contestant's errors, in the target's unit. One that is not defined is None, or NaN in an array."""
+
+    baseline: bool
+    # Predicted before learning, on the compared rows:
+    rmse: float | None
+    mae: float | None
+    bias: float | None  # the mean prediction less the mean number
+    # On held-out rows, after the last period:
+    average_rmse: float | None
+    forgetting: float | None  # the mean rise in RMSE on each earlier period, from its best
+    rmse_matrix: np.ndarray  # (after period, on period)
+    not_defined: dict[str, str]
+    seconds: float
+    bytes: int
+    timeline: np.ndarray = field(metadata=_FOR_FIGURES)  # (the sums of a `NumberTally`, bin, 1)
+    scale_ranges: None = field(default=None, metadata=_FOR_FIGURES)
+
+
 @dataclass(frozen=True, repr=False)
 class Measurements:
     """Scores by contestant, methods first, and how they compare."""
 
+    task: str
     rows: int
     compared_rows: int  # the last ones: those predicted once the first period's labels had arrived
     step: int
@@ -60,7 +81,7 @@ class Measurements:
     classes: list[Label]
     columns: list[str]
     periods: list[Period]
-    scores: dict[str, Scores]
+    scores: dict[str, Any]  # `Scores`, or `NumberScores` if the task is a number
     comparisons: list[Comparison]
     leaks: list[str]  # columns that alone give the label away
     notes: list[str]
@@ -71,11 +92,11 @@ class Measurements:
     sample: tuple[np.ndarray, np.ndarray] = field(metadata=_FOR_FIGURES)  # held-out rows, and places in `classes`
 
     @property
-    def methods(self) -> dict[str, Scores]:
+    def methods(self) -> dict[str, Any]:
         """The scores without the baselines."""
         return {name: scores for name, scores in self.scores.items() if not scores.baseline}
 
-    def __getitem__(self, name: str) -> Scores:
+    def __getitem__(self, name: str) -> Any:
         return self.scores[name]
 
     def to_dict(self) -> dict[str, Any]:

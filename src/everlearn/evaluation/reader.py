@@ -1,6 +1,7 @@
 """Files or frames as encoded chunks, for any number of contestants."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,17 +9,20 @@ import numpy as np
 from everlearn.batch import Batch
 from everlearn.errors import EverlearnError
 from everlearn.evaluation.setup import Setup
-from everlearn.feed import Feed
+from everlearn.feed import Feed, suggests_number
 from everlearn.monitor.leaks import LeakWatch
 from everlearn.schema import Schema
 from everlearn.tables.containers import as_table, is_nameless, is_pandas, pandas_cells
 from everlearn.tables.distinct import distinct
+from everlearn.tables.files.number_style import plain_writer
+from everlearn.tables.files.read import naming, read_blocks
 from everlearn.tables.files.source import column_of, names_of
 from everlearn.tables.kinds import IGNORED
+from everlearn.tables.limits import LEADING_ROWS
 from everlearn.tables.names import find, listed, unique_names
 from everlearn.tables.table import Cells, Table
-from everlearn.targets.classes import NO_LABEL
 from everlearn.targets.labels import read_labels
+from everlearn.targets.target import NO_LABEL
 
 CHUNK_ROWS = 20_000
 
@@ -37,7 +41,7 @@ class Reader:
 
     def __init__(self, setup: Setup, note: Callable[[str], None]) -> None:
         self.setup, self._note, self.leaks = setup, note, LeakWatch()
-        self.schema = Schema(setup.kinds, setup.rich)
+        self.schema = Schema(setup.kinds, setup.rich, task=setup.task)
         if isinstance(setup.target, str):
             self.schema.name_target(setup.target)
         for name in setup.ordering_columns:
@@ -52,13 +56,31 @@ class Reader:
             self.schema.learn(batch)
             if (labelled := np.asarray(batch.y) != NO_LABEL).any():
                 batch = batch.labelled()
-                self.leaks.watch(batch.x, np.asarray(batch.y))
+                if not self.schema.predicts_numbers:
+                    self.leaks.watch(batch.x, np.asarray(batch.y))
                 cells = {name: _only_used(values, places[labelled]) for name, (values, places) in cells.items()}
                 yield Chunk(batch, source, numbers[labelled], cells)
         if not len(self.schema.target):
             raise EverlearnError("There is nothing to evaluate: no row has a label.")
-        if not len(self.schema.features):
+        if not self.schema.encoder.used:
             raise EverlearnError("No column is left to learn from. Giving one a kind makes it a feature.")
+
+    def suggests_number(self) -> bool:
+        """Whether the first labels plainly measure something. A pipe cannot be looked into."""
+        setup = self.setup
+        if setup.frames:
+            table, is_named = as_table(frame := setup.frames[0]), isinstance(setup.target, str)
+            if is_named and not find(setup.target, unique_names(table.names)):
+                return False
+            labels = read_labels(_column(frame, table, setup.target) if is_named else setup.target)
+            first = labels.take(slice(LEADING_ROWS)).cells()
+            return suggests_number(lambda cells: cells, first, table, setup.target if is_named else "")
+        if setup.files[0] in ("-", "/dev/stdin") or not Path(setup.files[0]).is_file():
+            return False
+        with naming(source := Feed(self, setup.options, lambda _: None).source(setup.files[0])):
+            leading = next(read_blocks(source))[:LEADING_ROWS]
+        first = column_of(leading, setup.target)
+        return suggests_number(plain_writer(source, setup.target, first), first, leading, setup.target)
 
     def _files(self) -> Iterator[Chunk]:
         setup, feed = self.setup, Feed(self, self.setup.options, self._note)
@@ -81,9 +103,9 @@ class Reader:
             wanted = [*named, *setup.ordering_columns, *(() if number else setup.kinds)]
             if unknown := [name for name in wanted if not find(name, names)]:
                 raise EverlearnError(f"There is no column {listed(unknown)}. The columns are {listed(names, 200)}.")
-            labels = read_labels(_column(frame, table, setup.target) if named else setup.target)
-            if len(labels.places) != len(table):
-                raise EverlearnError(f"There are {len(table):,} rows but {len(labels.places):,} labels.")
+            labels = self.schema.target.read(_column(frame, table, setup.target) if named else setup.target)
+            if labels.rows != len(table):
+                raise EverlearnError(f"There are {len(table):,} rows but {labels.rows:,} labels.")
             self.schema.encoder.settle(table, {})
             cells = {name: distinct(_column(frame, table, name)) for name in setup.ordering_columns}
             for start in range(0, len(table), CHUNK_ROWS):

@@ -9,6 +9,7 @@ from everlearn.tables.kinds import CATEGORY, NUMBER
 from everlearn.tables.names import unique_names
 from everlearn.tables.table import Table
 from everlearn.targets.labels import Labels
+from everlearn.targets.numbers import Amounts
 
 _KINDS = {base.NUMBER: NUMBER, base.CATEGORY: CATEGORY}
 
@@ -29,9 +30,9 @@ class Replay:
                 columns.append((column.name, column.kind or NUMBER, slice(start, stop)))
         names, kinds, spans = zip(*columns, strict=True)
         self._spans = dict(zip(unique_names(names), spans, strict=True))
-        self.schema = Schema(dict(zip(self._spans, kinds, strict=True)), read.encoder.rich)
+        self.schema = Schema(dict(zip(self._spans, kinds, strict=True)), read.encoder.rich, task=read.task)
 
-    def learn(self, x: np.ndarray, labels: Labels) -> Batch:
+    def learn(self, x: np.ndarray, labels: Labels | Amounts) -> Batch:
         """The next rows as a batch, which the schema has taken in."""
         values = x[:, [span.start for span in self._spans.values()]]
         for place, span in enumerate(self._spans.values()):

@@ -45,9 +45,9 @@ def fragment(result: Measurements) -> str:
         f'<style>{_STYLE}</style><div class="everlearn"><h1>everlearn evaluation</h1>',
         *(f"<p>{escape(line)}</p>" for line in (headline(result), *warnings_and_notes(result))),
     ]
-    keeping_up, differences, retaining, by_class = map(_table, sections(result))
+    keeping_up, differences, retaining, *by_class = map(_table, sections(result))
     drawn = {chart.name: _figure(chart) for chart in charts(result)}
-    parts += [keeping_up, differences, drawn.pop("accuracy"), retaining, drawn.pop("forgetting", ""), by_class]
+    parts += [keeping_up, differences, drawn.pop(next(iter(drawn))), retaining, drawn.pop("forgetting", ""), *by_class]
     return "\n".join([*parts, *drawn.values(), _table(_periods(result)), "</div>"])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from everlearn.batch import Batch
 from everlearn.evaluation import metrics
 from everlearn.evaluation.contestants import Contestant
-from everlearn.evaluation.tally import Tally
+from everlearn.evaluation.tally import NumberTally, Tally
 from everlearn.monitor.scorer import Scorer, tested
 
 _MEMORY_SHOWN = 400
@@ -22,7 +22,7 @@ class Record:
     baseline: bool
     late: bool  # whether it has no model until the first period has ended
     tally: Tally = field(default_factory=Tally)
-    held_accuracy: list[list[float]] = field(default_factory=list)  # [after period][on period]
+    held_accuracy: list[list[float]] = field(default_factory=list)  # [after period][on period]; a number's RMSE
     held_auroc: list[list[float]] = field(default_factory=list)
     held_hits: list[np.ndarray] = field(default_factory=list)  # [after period]: the class of each row that it got right
     scale_ranges: list[np.ndarray | None] = field(default_factory=list)
@@ -35,8 +35,9 @@ class Record:
 class Run:
     """Answers are put off until the contestant is about to change, so one that seldom does answers in bulk."""
 
-    def __init__(self, contestant: Contestant) -> None:
-        self.contestant, self.record = contestant, Record(contestant.baseline, not contestant.online)
+    def __init__(self, contestant: Contestant, has_target: bool = False) -> None:
+        self.contestant, tally = contestant, NumberTally() if has_target else Tally()
+        self.record = Record(contestant.baseline, not contestant.online, tally)
         self._compared = False  # from the first period's end, when every contestant has a model
         self._first_row = self._asked = self._answered = 0
         self._batch = Batch(np.empty((0, 0)), np.empty(0, np.int64), 0)
@@ -85,8 +86,10 @@ class Run:
         truth = np.asarray(held.y)
         if not len(truth) or (answer := self.contestant.answer(held)) is None:
             return np.nan, np.nan, truth[:0]
+        if isinstance(self.record.tally, NumberTally):
+            return float(np.sqrt(np.mean((answer.answers - held.x[:, 0]) ** 2))), np.nan, truth[:0]
         auroc = np.nan if answer.probabilities is None else metrics.macro_auroc(truth, answer.probabilities)
-        return float(np.mean(answer.classes == truth)), auroc, truth[answer.classes == truth]
+        return float(np.mean(answer.answers == truth)), auroc, truth[answer.answers == truth]
 
     def _answer(self) -> None:
         start, stop, self._answered = self._answered, self._asked, self._asked
@@ -96,7 +99,7 @@ class Run:
             self.record.tally.add(self._compared, self._first_row + start, found)
 
     def _guess(self, batch: Batch) -> np.ndarray | None:
-        return answer.classes if (answer := self._timed(self.contestant.answer, batch)) else None
+        return answer.answers if (answer := self._timed(self.contestant.answer, batch)) else None
 
     def _timed[T](self, action: Callable[..., T], *arguments: Batch) -> T:
         start = perf_counter()

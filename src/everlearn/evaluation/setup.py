@@ -27,6 +27,7 @@ class Setup:
     delay: int
     hold_out: int
     seed: int
+    task: str | None = None
     rich: bool = False  # see `Schema`
     step_grows: bool = False  # on a long stream, so that a method which refits does so seldom
 

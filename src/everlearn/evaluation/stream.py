@@ -21,6 +21,7 @@ from everlearn.tables.containers import as_table
 from everlearn.tables.kinds import TIMES
 from everlearn.tables.names import quoted, unique_names
 from everlearn.targets.labels import Labels
+from everlearn.targets.numbers import Amounts
 
 _EQUAL_PERIODS = 10
 _SHORTEST_EQUAL_PERIOD = 20
@@ -118,10 +119,11 @@ class Stream:
                 marks = self._name_marks(chunk) if self._by_name else unused
                 columns.append((chunk.batch.y, marks, self._times(chunk) if self.setup.time else unused))
             y, marks, times = map(np.concatenate, zip(*columns, strict=True))
-            replay, labels, self._rows, done = Replay(self.schema), Labels([*self.schema.target.met], y), len(y), 0
+            labels = None if self.schema.predicts_numbers else Labels([*self.schema.classes.met], y)
+            replay, self._rows, done = Replay(self.schema), len(y), 0
             self.schema = replay.schema
             for rows, x in spool.replay(np.argsort(times, kind="stable")):
-                batch = replay.learn(x, labels.take(rows))
+                batch = replay.learn(x, labels.take(rows) if labels else Amounts(x[:, 0]))
                 yield batch, marks[rows] if self._by_name else done + np.arange(len(rows))
                 done += len(rows)
 

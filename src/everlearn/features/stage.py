@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from everlearn.features.derivations import DERIVATIONS, Derivation, derivation_for
-from everlearn.methods.base import CATEGORY, NUMBER, WORD, Layout
+from everlearn.methods.base import CATEGORY, NUMBER, TARGET, WORD, Layout
 from everlearn.tables.column import Change
 from everlearn.tables.copying import copy_columns, moves_of
 from everlearn.tables.texts import Texts
@@ -15,14 +15,14 @@ from everlearn.tables.texts import Texts
 class FeatureStage:
     """Remembers how each used column is derived, so that a model keeps its features when the defaults change."""
 
-    def __init__(self, rich: bool = False) -> None:
-        self.rich = rich
+    def __init__(self, rich: bool = False, has_target: bool = False) -> None:
+        self.rich, self.has_target = rich, has_target  # the second leaves feature 0 to a number that is predicted
         self.sources: list[tuple[str, str]] = []  # by the encoder's slot: the column and its derivation
         self.starts: list[int] = []  # likewise: its first feature
-        self.names: list[str] = []  # by feature, as are the next three
-        self.owners: list[str] = []
-        self.roles: list[str] = []
-        self.categorical: list[bool] = []
+        self.names = [""] * has_target  # by feature, as are the next three
+        self.owners = [""] * has_target
+        self.roles = [TARGET] * has_target
+        self.categorical = [False] * has_target
         self.derived: dict[int, Derivation] = {}  # by slot: the columns that are more than copied
         self._moves: np.ndarray | None = None
 
@@ -32,17 +32,19 @@ class FeatureStage:
     def of(self, values: np.ndarray, texts: Mapping[int, Texts], changes: Sequence[Change] = ()) -> np.ndarray:
         """The features of encoded rows, with those of the columns that their `changes` bring."""
         if any(change.what == "feature" for change in changes):
-            grown = FeatureStage(self.rich)
+            grown = FeatureStage(self.rich, self.has_target)
             grown.restore(self.state())
             for change in changes:
                 grown.apply(change)
             return grown.of(values, texts)
-        if not self.derived:
+        if not (self.derived or self.has_target):
             return values
         if self._moves is None:
             self._moves = moves_of(enumerate(self.starts))
         x = np.empty((len(values), len(self)))
         copy_columns(values, self._moves, x)
+        if self.has_target:
+            x[:, 0] = np.nan
         for slot, own in self.derived.items():
             if own.of_texts and slot not in texts:
                 x[:, self.starts[slot] : self.starts[slot] + len(own.roles)] = np.nan
@@ -54,9 +56,9 @@ class FeatureStage:
         """What a method is told of the features."""
         return Layout(tuple(self.names), tuple(self.categorical), n_classes, tuple(self.roles), tuple(self.owners))
 
-    def wordless(self) -> np.ndarray:
-        """For each feature, whether it is no word's hash, which means nothing outside a method that takes words."""
-        return np.array([role != WORD for role in self.roles], np.bool_)
+    def plain(self) -> np.ndarray:
+        """For each feature, whether it is neither the target nor a word's hash, which only a method can use."""
+        return np.array([role not in (WORD, TARGET) for role in self.roles], np.bool_)
 
     def comparable(self) -> np.ndarray:
         """For each feature, whether rows can be judged by it. A new row has a new time, and words have no one place."""

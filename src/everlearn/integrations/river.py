@@ -1,4 +1,4 @@
-"""The learner as a River classifier."""
+"""The learner as a River classifier, and the regressor as a River regressor."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from everlearn.extras import require
 from everlearn.learner import Learner
 from everlearn.methods.base import Method
+from everlearn.regressor import Regressor
 from everlearn.targets.decision import Threshold
 from everlearn.targets.labels import Label
 
@@ -67,3 +68,41 @@ class RiverClassifier(base.Classifier):
     @property
     def _multiclass(self) -> bool:
         return True
+
+
+class RiverRegressor(base.Regressor):
+    """An `everlearn.Regressor` for River, in the same way. It is the attribute `learner`.
+
+    Examples
+    --------
+    >>> model = RiverRegressor()
+    >>> model.learn_one({"rooms": 3}, 250)
+    >>> model.predict_one({"rooms": 2})
+    250.0
+    """
+
+    def __init__(
+        self,
+        method: str | Method = "quick",
+        max_rows: int | None = None,
+        seed: int = 0,
+        kinds: Mapping[Any, str] | None = None,
+    ) -> None:
+        self.method = method
+        self.max_rows = max_rows
+        self.seed = seed
+        self.kinds = kinds
+        self.learner = Regressor(method, max_rows, seed, kinds)
+
+    @classmethod
+    def from_learner(cls, learner: Regressor) -> RiverRegressor:
+        """Carry on with a regressor, such as one from `everlearn.load`. It is shared, not copied."""
+        regressor = cls(learner.method, learner.max_rows, learner.seed, learner.kinds)
+        regressor.learner = learner
+        return regressor
+
+    def learn_one(self, x: Mapping[Any, Any], y: float) -> None:
+        self.learner.learn_one(x, y)
+
+    def predict_one(self, x: Mapping[Any, Any]) -> float:
+        return self.learner.predict_one(x) or 0.0  # River's regressors begin at zero

@@ -1,7 +1,7 @@
 """Run kernels side by side. Callers fix how work is cut, so results never depend on the number of threads."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from queue import SimpleQueue
 from threading import Thread
@@ -56,6 +56,13 @@ def in_parallel(task: Callable[[int], None], count: int) -> None:
     for error in [outcomes.get() for _ in range(count)]:
         if error:
             raise error
+
+
+def side_by_side[Result](tasks: Sequence[Callable[[], Result]]) -> list[Result]:
+    """The results of tasks that may run at the same time."""
+    results: dict[int, Result] = {}
+    in_parallel(lambda place: results.update({place: tasks[place]()}), len(tasks))
+    return [results[place] for place in range(len(tasks))]
 
 
 def over_rows(task: Callable[[slice], None], rows: int, piece: int) -> None:

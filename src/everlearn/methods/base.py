@@ -20,6 +20,9 @@ WORD = "word"  # the hash of one of a text's words; a word means the same in eac
 TIME = "time"  # days since 1970, with their fraction
 HOUR, WEEKDAY = "hour", "weekday"  # from 0 up to 24, with its fraction; from 0 for Monday to 6
 SEASON = "season"  # the sine and then the cosine of the time of year
+TARGET = "target"  # the number to predict, which is the first feature of the rows that `for_numbers` learns
+
+VALUE, SPREAD = range(2)  # the scores of a number: the prediction, and the error that is to be expected of it
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class Layout:
     n_classes: int
     roles: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()  # the user's column that each feature comes from; its features lie side by side
+
+    @property
+    def has_target(self) -> bool:
+        """Whether the rows carry a number to predict."""
+        return self.roles[:1] == (TARGET,)
 
 
 @dataclass
@@ -50,6 +58,19 @@ class Method(Part, ABC):
     refits: ClassVar[bool] = False
     # Whether it leans toward its last rows, so that `fit` must not hand it rows that are sorted by label.
     follows_last_rows: ClassVar[bool] = False
+
+    def for_numbers(self) -> Method:
+        """An untrained method with these settings that predicts a number.
+
+        Its rows are all of class 0, and carry their number as feature 0, so whatever keeps a row keeps its number too.
+        Its `scores` are (rows, VALUE | SPREAD), and never look at that feature.
+        """
+        raise EverlearnError(f"The method {self.type_name} cannot predict numbers.")
+
+    def require_room(self, max_rows: int | None, least: int) -> None:
+        """Refuse a budget that is too small for predicting numbers."""
+        if max_rows is not None and max_rows < least:
+            raise EverlearnError(f"To predict a number, max_rows must be at least {least}, not {max_rows}.")
 
     @abstractmethod
     def start(self, seed: int, max_rows: int | None) -> None:
@@ -71,7 +92,7 @@ class Method(Part, ABC):
     def check_weights(self, weights: np.ndarray) -> None:
         """Refuse weights that `learn_weighted` would not heed."""
         if (weights != 1).any():
-            raise EverlearnError(f"The method {type(self).__name__} cannot weigh rows.")
+            raise EverlearnError(f"The method {self.type_name} cannot weigh rows.")
 
     @abstractmethod
     def scores(self, x: np.ndarray) -> np.ndarray:
@@ -101,7 +122,7 @@ class Method(Part, ABC):
 
     def shed_rows(self) -> None:
         """Drop every kept row. Predictions stay the same, but the method must not learn again."""
-        raise EverlearnError(f"{type(self).__name__} cannot predict without its rows.")
+        raise EverlearnError(f"{self.type_name} cannot predict without its rows.")
 
     @abstractmethod
     def kept_rows(self) -> int:
@@ -109,6 +130,11 @@ class Method(Part, ABC):
 
     def flush(self) -> None:
         """End the current step or experience early."""
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it can answer without a refit."""
+        return True
 
     @property
     def by_experiences(self) -> bool:

@@ -20,9 +20,14 @@ class Part:
     Either may be another part. Other attributes are scratch space, rebuilt when needed.
     """
 
+    @property
+    def type_name(self) -> str:
+        """What users and model files call it."""
+        return type(self).__name__
+
     def settings(self) -> dict[str, Any]:
         """The type and settings as JSON values; `presets.rebuild` is the inverse."""
-        return {"type": type(self).__name__} | {name: _plain(v) for name, v in self.get_params(deep=False).items()}
+        return {"type": self.type_name} | {name: _plain(v) for name, v in self.get_params(deep=False).items()}
 
     def untrained(self) -> Self:
         """A part with equal settings that has learned nothing."""
@@ -31,6 +36,10 @@ class Part:
             kind, wanted = _NUMBERS.get(type(field.default), (object, ""))
             self.require(field.name, isinstance(own[field.name], kind), wanted)
         return type(self)(**{name: v.untrained() if isinstance(v, Part) else v for name, v in own.items()})
+
+    def as_a[Other: Part](self, kind: type[Other]) -> Other:
+        """An untrained part of another type, with the same settings."""
+        return kind(**self.untrained().get_params(deep=False))
 
     def state(self) -> State:
         """Everything learned. The arrays are the part's own, not copies."""
@@ -72,9 +81,7 @@ class Part:
     def require(self, setting: str, holds: bool, expected: str) -> None:
         """Refuse a setting that is out of range."""
         if not holds:
-            raise EverlearnError(
-                f"{type(self).__name__}: {setting} must be {expected}, not {getattr(self, setting)!r}."
-            )
+            raise EverlearnError(f"{self.type_name}: {setting} must be {expected}, not {getattr(self, setting)!r}.")
 
 
 def aligned(array: np.ndarray) -> np.ndarray:

@@ -41,13 +41,12 @@ PARTS: dict[str, type[Part]] = {
 }
 
 
-def untrained(method: str | Method) -> Method:
+def untrained(method: str | Method, for_numbers: bool = False) -> Method:
     """A new method from a preset's name, or with the settings of another."""
-    if isinstance(method, Method):
-        return method.untrained()
-    if not isinstance(method, str) or method.lower() not in PRESETS:
+    if not isinstance(method, Method) and (not isinstance(method, str) or method.lower() not in PRESETS):
         raise EverlearnError(f"Unknown method {method!r}. The methods are: {', '.join(PRESETS)}.")
-    return PRESETS[method.lower()]()
+    own = method.untrained() if isinstance(method, Method) else PRESETS[method.lower()]()
+    return own.for_numbers() if for_numbers else own
 
 
 def rebuild(settings: dict[str, Any]) -> Any:

@@ -23,6 +23,11 @@ def suspicion(probability: np.ndarray) -> np.ndarray:
     return (1 - probability).astype(np.float32)
 
 
+def own_suspicion(probabilities: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """That of rows, were their own class the normal one. A model with one class suspects nothing."""
+    return suspicion(probabilities[np.arange(len(y)), y]) if probabilities.shape[1] > 1 else np.full(len(y), np.nan)
+
+
 class FileScores:
     """An even sample of each class in one file, thinned by half whenever it fills up, so long files cost little."""
 
@@ -31,14 +36,12 @@ class FileScores:
         self.seen, self.picks = state["seen"], [state["picks"]]  # a pick is a class, a rank within it and a score
 
     def add(self, y: np.ndarray, classes: int, scores: Callable[[np.ndarray], np.ndarray]) -> None:
-        """Take in rows. `scores` gives, for row numbers, the probabilities of the first `classes` classes."""
+        """Take in rows of which the first `classes` classes are known. `scores` gives those of some, by row number."""
         counts = np.bincount(y, minlength=len(self.seen))
         seen = enlarged(self.seen, counts.shape)
         ranks, self.seen = seen[y] + ranks_within(y), seen + counts
         if len(rows := np.flatnonzero((y < classes) & self._picked(y, ranks))):
-            own = suspicion(scores(rows)[np.arange(len(rows)), y[rows]])
-            own = own if classes > 1 else np.full(len(rows), np.nan)  # a model with one class suspects nothing
-            self.picks.append(np.column_stack([y[rows], ranks[rows], own]))
+            self.picks.append(np.column_stack([y[rows], ranks[rows], scores(rows)]))
 
     def state(self) -> State:
         """Plain arrays."""

@@ -26,7 +26,7 @@ _MINGLED, _MINGLED_IF_FEW = 0.3, 0.4
 # than to the one that it is given to. On public streams, rows with right labels come no closer than 0.47.
 _NEARLY_ALL, _CLOSE = 0.8, 0.35
 _POOLED = 12  # classes that are examined together, when wrong labels are spread too thin for any one
-_DOUBT, _LOT, _LABEL = -3, -2, -1  # what follows a witness's features
+DOUBT, _LOT, _LABEL = -3, -2, -1  # what follows a witness's features
 
 
 class ForgettingError(EverlearnError):
@@ -105,7 +105,7 @@ class Guard:
             return None
         against = {n: rows for n, rows in against.items() if self._judges.knows(n) and self._ground.overlap(n) < 1}
         # On a night without the class, all that is taken for it are the model's usual false alarms.
-        against = {n: rows for n, rows in against.items() if not self._ground.is_fringe(n, rows[:, _DOUBT])}
+        against = {n: rows for n, rows in against.items() if not self._ground.is_fringe(n, rows[:, DOUBT])}
         counts = list(map(len, against.values()))
         if sum(counts) < _FEWEST_AGAINST:
             return None
@@ -114,15 +114,15 @@ class Guard:
         if np.average([ground.overlap(number) for number in against], weights=counts) > room:
             return None
         rivals = {number: rows[:, _LABEL].astype(np.intp) for number, rows in against.items()}
-        mingling = np.average([ground.mingling(n, rows[:, :_DOUBT]) for n, rows in against.items()], weights=counts)
+        mingling = np.average([ground.mingling(n, rows[:, :DOUBT]) for n, rows in against.items()], weights=counts)
         is_burst = min(counts) >= ENOUGH_ROWS and _excess(witnesses) >= _NEARLY_ALL
         if mingling < (_MINGLED if min(counts) >= ENOUGH_ROWS else _MINGLED_IF_FEW) and not (
-            is_burst and all(ground.closeness(n, rows[:, :_DOUBT], rivals[n]) <= _CLOSE for n, rows in against.items())
+            is_burst and all(ground.closeness(n, rows[:, :DOUBT], rivals[n]) <= _CLOSE for n, rows in against.items())
         ):
             return None
         if np.average([ground.probed_overlap(n, own) for n, own in rivals.items()], weights=counts) > room:
             return None
-        labels, rival = self.schema.target.met, np.bincount(np.concatenate(list(rivals.values()))).argmax()
+        labels, rival = self.schema.classes.met, np.bincount(np.concatenate(list(rivals.values()))).argmax()
         text = (
             f"of {sum(map(len, witnesses.values()))} new rows that look like {listed([labels[n] for n in against])}, "
             f"{sum(counts)} have another label, mostly {quoted(labels[rival])}"
@@ -140,9 +140,9 @@ def refusal(disputes: list[Dispute], outcome: str, remedy: str) -> ForgettingErr
 
 def _excess(witnesses: dict[int, np.ndarray]) -> float:
     """The share of the rows that have another label, less the share that the model expected to."""
-    surprises = [(rows[:, _LABEL] != number) - rows[:, _DOUBT] for number, rows in witnesses.items()]
+    surprises = [(rows[:, _LABEL] != number) - rows[:, DOUBT] for number, rows in witnesses.items()]
     return float(np.concatenate(surprises).mean())
 
 
 def _widened(rows: np.ndarray, width: int) -> np.ndarray:
-    return np.hstack([enlarged(rows[:, :_DOUBT], (len(rows), width), np.nan), rows[:, _DOUBT:]])
+    return np.hstack([enlarged(rows[:, :DOUBT], (len(rows), width), np.nan), rows[:, DOUBT:]])

@@ -31,7 +31,7 @@ class Judges:
 
     def __init__(self, schema: Schema, method: Method) -> None:
         (held_x, held_y), (x, y) = method.held_out(), method.memory()
-        self.labels = list(schema.target.met)
+        self.labels = list(schema.classes.met)
         self.held = np.bincount(held_y, minlength=len(self.labels))
         wanted, kept = np.maximum(ENOUGH_ROWS - self.held, 0), np.bincount(y, minlength=len(self.labels))
         learned = ranks_within(y) * wanted[y] % kept[y] < wanted[y]  # evenly spread

@@ -12,6 +12,7 @@ from everlearn.schema import Schema
 _MAX_VALUES = 256  # a column with more could match any labels by chance
 _MAX_EXCEPTIONS = 20
 _MIN_EVIDENCE = 10  # rows outside the largest class, and rows for each pair of value and class
+_MIN_NUMBERS, _COMPARED_ROWS = 30, 1_000  # different targets that it takes to judge a column by, and that suffice
 _MISSING = np.inf  # free to stand for NaN, as the matrix holds no infinity
 
 Tally = Counter[tuple[float, int]]  # rows by value and class
@@ -67,6 +68,16 @@ class LeakWatch:
             for tally in self.tallies
         ]
         return {"seen": [self.seen[number] for number in range(max(self.seen, default=-1) + 1)], "tallies": tallies}
+
+
+def restating_columns(schema: Schema, x: np.ndarray) -> list[str]:
+    """The columns that rise or fall exactly with the target of these rows, such as itself in another unit."""
+    x, features = x[:: 1 + len(x) // _COMPARED_ROWS], schema.features
+    if len(x) < _MIN_NUMBERS or len(firsts := np.unique(x[:, 0], return_index=True)[1]) < _MIN_NUMBERS:
+        return []
+    steps = np.sign(np.diff(x[firsts], axis=0))
+    follows = np.abs(np.nansum(steps, axis=0)) >= 0.98 * len(steps)
+    return list(dict.fromkeys(compress(features.owners, follows & features.comparable())))
 
 
 def _counts(y: np.ndarray) -> dict[int, int]:

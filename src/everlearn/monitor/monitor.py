@@ -1,41 +1,90 @@
 """The part of a model that watches it."""
 
+import copy
 from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from everlearn.batch import Batch
-from everlearn.methods.base import Method
+from everlearn.methods.base import SPREAD, VALUE, Method
 from everlearn.methods.part import State
 from everlearn.monitor.alerts import AlertScores
+from everlearn.monitor.guard import Guard
+from everlearn.monitor.intervals import A_LESSON, Calibration, check_coverage, errors_in_spreads
+from everlearn.monitor.kept import evenly
 from everlearn.monitor.leaks import LeakWatch
 from everlearn.monitor.novelty import Novelty
+from everlearn.monitor.number_guard import NumberGuard
 from everlearn.monitor.reasons import REASONS, Reasons
 from everlearn.monitor.reliance import Reliance
 from everlearn.schema import Schema
+from everlearn.tables.limits import ENOUGH_ROWS
+from everlearn.targets.target import NO_LABEL
+
+_JUDGED_EVERY = 5  # of the rows that come alone; it shares no factor with the hours of a day or the days of a week
+_REFITS_A_DOUBLING = 8  # about; they are made only to keep intervals true while nobody asks for a prediction
 
 
 class Monitor:
-    """Holds what is saved for alerts and leaks. Novelty and reasons are derived on first use, so learning is free."""
+    """Holds what is saved for alerts, leaks and intervals. Novelty and reasons are derived on first use."""
 
     def __init__(self) -> None:
-        self.alerts, self.leaks = AlertScores(), LeakWatch()
+        self.alerts, self.leaks, self.calibration = AlertScores(), LeakWatch(), Calibration()
         self.reliance: list[float] = []  # by slot; only in a shared copy, which has no rows to measure it on
         self._views: dict[Any, tuple[int, Any]] = {}  # each beside the rows that had been learned
 
     def novelty(self, schema: Schema, method: Method, batch: Batch, probabilities: np.ndarray) -> np.ndarray:
         """See `Model.novelty`."""
-        return self._view(Novelty, schema, method).scores(schema.known(batch), probabilities.max(axis=1))
+        return self._view(Novelty, schema, method).scores(schema.known(batch), probabilities)
 
     def reasons(
         self, schema: Schema, method: Method, batch: Batch, probabilities: np.ndarray, places: np.ndarray
     ) -> np.ndarray:
         """See `Model.reasons`. `places` are those of the rows' answers."""
+        if schema.predicts_numbers:
+            return self._view(Reasons, schema, method).columns(schema.known(batch), places, probabilities[:, VALUE])
         if len(schema.target) == 1:  # its answer never moves, so all that can be said of a row is what is odd about it
             return self._view(Novelty, schema, method).odd_columns(schema.known(batch), schema.starts, REASONS)
         own = probabilities[np.arange(len(places)), places]
-        return self._view(Reasons, schema, method).columns(schema.known(batch), schema.target.order[places], own)
+        return self._view(Reasons, schema, method).columns(schema.known(batch), schema.classes.order[places], own)
+
+    def intervals(self, schema: Schema, method: Method, scores: np.ndarray, coverage: float) -> np.ndarray:
+        """See `Model.intervals`."""
+        floor = schema.numbers.floor
+        check_coverage(coverage)
+        first = np.zeros(0) if len(self.calibration.errors) else self._view(_held_errors, schema, method)
+        reach = self.calibration.reach(coverage, first, schema.target.rows)
+        ends = scores[:, VALUE, None] + np.outer(scores[:, SPREAD], [-reach, reach])
+        ends[:, 0] = np.maximum(ends[:, 0], np.minimum(scores[:, VALUE], floor))
+        return ends
+
+    def judge(self, schema: Schema, method: Method, batch: Batch) -> None:
+        """Predict some rows with numbers that are about to be learned, unless that would bring on refits too often."""
+        calibration, rows = self.calibration, np.flatnonzero(np.asarray(batch.y) != NO_LABEL)
+        rows = rows if batch.weights is None else rows[batch.weights[rows] > 0]
+        calibration.unjudged += len(rows)
+        is_due = len(rows) >= ENOUGH_ROWS and calibration.unjudged * _REFITS_A_DOUBLING >= schema.target.rows
+        if len(rows) and len(schema.target) and (method.is_ready or is_due):
+            x = schema.known(replace(batch, x=batch.x[rows[evenly(len(rows), A_LESSON)]]))
+            calibration.add(errors_in_spreads(method.scores(x), x[:, 0]))
+            calibration.unjudged = 0
+
+    def judge_one(self, method: Method, x: np.ndarray) -> None:
+        """The same for a row that comes alone. Only some are worth the time."""
+        calibration = self.calibration
+        calibration.unjudged += 1
+        if calibration.unjudged >= _JUDGED_EVERY and method.is_ready:
+            value, spread = method.scores(x)[0].tolist()
+            calibration.add_one(float(x[0, 0]) - value, spread)
+            calibration.unjudged = 0
+
+    def guard(self, schema: Schema, method: Method, witnesses: State | None = None) -> Guard:
+        """One that judges updates by this model, which must learn no more."""
+        if schema.predicts_numbers:
+            return NumberGuard(schema, method, witnesses, self.calibration.usual_error())
+        return Guard(schema, method, witnesses)
 
     def leans_on(self, schema: Schema, method: Method, slots: Sequence[int]) -> bool:
         """See `Model.leans_on`."""
@@ -46,6 +95,8 @@ class Monitor:
     def shed_rows(self, schema: Schema, method: Method) -> None:
         """Drop all cells, and work out what needs the method's rows while it still has them."""
         self.leaks.shed_cells(schema)
+        if schema.predicts_numbers and not len(self.calibration.errors):
+            self.calibration.errors = _held_errors(method, schema)
         self.reliance = self.reliance or Reliance(method, schema).on_each()
 
     def refresh(self) -> None:
@@ -54,15 +105,22 @@ class Monitor:
 
     def state(self) -> State:
         """Plain data."""
-        return {"alerts": dict(vars(self.alerts)), "leaks": self.leaks.state(), "reliance": self.reliance}
+        kept = {"alerts": dict(vars(self.alerts)), "calibration": asdict(self.calibration)}
+        return kept | {"leaks": self.leaks.state(), "reliance": self.reliance}
 
     def restore(self, state: State) -> None:
         """Take over a state."""
         self.alerts, self.leaks = AlertScores(**state["alerts"]), LeakWatch(**state["leaks"])
-        self.reliance = list(state["reliance"])
+        self.reliance, self.calibration = list(state["reliance"]), Calibration(**copy.deepcopy(state["calibration"]))
 
     def _view[View](self, build: Callable[..., View], schema: Schema, method: Method) -> View:
         rows = int(schema.target.counts.sum())
         if self._views.get(build, (None,))[0] != rows:
             self._views[build] = rows, build(method, schema)
         return self._views[build][1]
+
+
+def _held_errors(method: Method, schema: Schema) -> np.ndarray:
+    x = np.array(method.held_out()[0])
+    errors = errors_in_spreads(method.scores(x), x[:, 0]) if len(x) else np.zeros(0)
+    return errors[~np.isnan(errors)].astype(np.float32)

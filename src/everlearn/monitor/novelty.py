@@ -30,6 +30,7 @@ class Novelty:
 
     def __init__(self, method: Method, schema: Schema) -> None:
         rows, features = kept_rows(method, "Novelty"), schema.features
+        self._has_target = features.has_target
         self.space = Space(rows, features.categorical, features.comparable())
         # Every fourth row is never a landmark, so that it shows how far away a learned kind of row lies.
         spare = np.arange(len(rows)) % 4 == 3
@@ -43,13 +44,13 @@ class Novelty:
         self.radii = (sums + distances.mean() + _GRAIN) / np.maximum(counts, 1)
         usual = np.vstack([method.held_out()[0], rows[spare]])
         usual = usual[evenly(len(usual), _SCALE_ROWS)] if len(usual) else rows.copy()
-        signs = self._signs(usual, method.scores_by_pieces(usual).max(axis=1))
+        signs = self._signs(usual, method.scores_by_pieces(usual))
         self.scales = [_Scale(own) for own in signs]
         self.scale = _Scale(self._strangeness(*signs[:2]))
 
-    def scores(self, x: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-        """From 0 to 1: the share of known rows that are less strange. `confidence` is each row's top probability."""
-        distances, weighted, beyond = self._signs(x, confidence)
+    def scores(self, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """From 0 to 1: the share of known rows that are less strange. `scores` are the method's for these rows."""
+        distances, weighted, beyond = self._signs(x, scores)
         unheard_of = self.scales[2].share(beyond) * (beyond > self.scales[2].levels[-1] + _GRAIN)
         return np.maximum(self.scale.share(self._strangeness(distances, weighted)), unheard_of)
 
@@ -82,7 +83,8 @@ class Novelty:
         numbers = points[:, self.numbers]
         return np.abs(numbers - numbers.clip(self.lows, self.highs))
 
-    def _signs(self, x: np.ndarray, confidence: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _signs(self, x: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        confidence = 0.0 if self._has_target else scores.max(axis=1)  # a wide spread is no sign of a strange row
         distances, nearest, beyond = self._measure(x)
         weighted = (distances + _GRAIN) * ((1 + _LEAST_DOUBT - confidence) / self.radii[nearest]) ** 0.25
         return distances, weighted, beyond

@@ -1,10 +1,10 @@
-"""The columns that most drove an answer: those whose change would move its odds the most."""
+"""The columns that most drove an answer: those whose change would move its odds, or its number, the most."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from everlearn.methods.base import Method
+from everlearn.methods.base import VALUE, Method
 from everlearn.monitor.kept import Space, evenly, kept_rows, quantile
 from everlearn.schema import Schema
 
@@ -23,13 +23,17 @@ class Reasons:
     def __init__(self, method: Method, schema: Schema) -> None:
         rows, features = kept_rows(method, "An explanation"), schema.features
         self.method, self.space = method, Space(rows, features.categorical, features.comparable())
+        self.has_target = features.has_target
         self.starts = np.array(features.starts)  # the features of one column change together
         self.widths = np.diff(self.starts, append=len(features))
         self.probes = _probes(rows[evenly(len(rows), 2_000)], features.categorical)
         self.usual = self._survey(rows, method.memory()[1])
 
     def columns(self, x: np.ndarray, answers: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        """(rows, 3) column numbers, strongest first, given each row's predicted class and its probability."""
+        """(rows, 3) column numbers, strongest first, given each row's predicted class and its probability.
+
+        For a number, they are `VALUE` and the prediction.
+        """
         found = np.empty((len(x), min(REASONS, len(self.widths))), np.intp)
         piece = max(1, _PIECE_CELLS // x.shape[1])
         for start in range(0, len(x), piece):
@@ -51,22 +55,24 @@ class Reasons:
         picks = np.concatenate([own[evenly(len(own), each)] for own in (np.flatnonzero(labels == c) for c in present)])
         x = rows[picks[evenly(len(picks), max(4, _SURVEY_CELLS // (2 * columns * rows.shape[1])))]]
         scores = self.method.scores_by_pieces(x)
-        answers = scores.argmax(axis=1)
-        effects = self._effects(x, answers, scores.max(axis=1), np.broadcast_to(np.arange(columns), (len(x), columns)))
+        answers = np.full(len(x), VALUE) if self.has_target else scores.argmax(axis=1)
+        every = np.broadcast_to(np.arange(columns), (len(x), columns))
+        effects = self._effects(x, answers, scores[np.arange(len(x)), answers], every)
         sums = np.tile(effects.mean(axis=0), (scores.shape[1], 1))  # counts as one row, for classes that have none
         np.add.at(sums, answers, effects)
         return sums / (1 + np.bincount(answers, minlength=len(sums)))[:, None]
 
     def _effects(self, x: np.ndarray, answers: np.ndarray, before: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """For each row and candidate column, the larger move of the answer's log-odds under the two probes."""
-        x, every, odds = x.copy(), np.arange(len(x)), _log_odds(before)
+        measure = np.asarray if self.has_target else _log_odds
+        x, every, odds = x.copy(), np.arange(len(x)), measure(before)
         effects = np.zeros(candidates.shape)
         for place, column in enumerate(candidates.T):
             slots = self.starts[column] + np.minimum(np.arange(self.widths.max())[:, None], self.widths[column] - 1)
             own = x[every, slots]
             for probe in self.probes:
                 x[every, slots] = probe[slots]
-                moved = np.abs(_log_odds(self.method.scores_by_pieces(x)[every, answers]) - odds)
+                moved = np.abs(measure(self.method.scores_by_pieces(x)[every, answers]) - odds)
                 effects[:, place] = np.maximum(effects[:, place], moved)
             x[every, slots] = own
         return effects

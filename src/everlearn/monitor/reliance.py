@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from everlearn.methods.base import Method
+from everlearn.methods.base import SPREAD, VALUE, Method
 from everlearn.methods.groups import ranks_within
 from everlearn.schema import Schema
 from everlearn.tables.limits import ENOUGH_ROWS
@@ -14,6 +14,7 @@ _SURVEY_CELLS = 100_000_000  # about what trying every column may pass through t
 # Answers count as other ones once they move by this share of what sets them apart, or of `_LEAST_SPREAD` if that is
 # more: in a model that has found nothing, every column makes up much of the little there is.
 _MUCH, _LEAST_SPREAD = 0.15, 0.1
+_LEAST_SHARE = 0.5  # of the error, which takes the place of `_LEAST_SPREAD` for a number
 
 
 class Reliance:
@@ -27,6 +28,7 @@ class Reliance:
         self._method, self._x, self._y = method, x[picked], y[picked]
         self._ends, self._starts = [*features.starts[1:], len(features)], features.starts
         self._scores = method.scores_by_pieces(self._x) if len(y) else None
+        self._has_target = features.has_target
         self._known: dict[tuple[int, ...], float] = {}
 
     def on(self, slots: Sequence[int]) -> float:
@@ -46,7 +48,12 @@ class Reliance:
         x, y, before = self._x[rows].copy(), self._y[rows], self._scores[rows]
         for slot in slots:
             x[:, self._starts[slot] : self._ends[slot]] = np.nan
-        moves = np.abs(self._method.scores_by_pieces(x) - before).sum(axis=1) / 2
+        moves = np.abs(self._method.scores_by_pieces(x) - before)
+        if self._has_target:
+            values = before[:, VALUE]
+            spread = max(np.abs(values - values.mean()).mean(), _LEAST_SHARE * before[:, SPREAD].mean())
+            return float(moves[:, VALUE].mean() / (_MUCH * spread)) if spread else 0.0
+        moves = moves.sum(axis=1) / 2
         spread = np.abs(before - before.mean(axis=0)).sum(axis=1).mean() / 2
         sizes = np.bincount(y)
         by_class = np.bincount(y, moves)[sizes >= ENOUGH_ROWS] / sizes[sizes >= ENOUGH_ROWS]  # one may hang on a column

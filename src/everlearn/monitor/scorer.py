@@ -1,4 +1,4 @@
-"""Test, then train: how often rows were predicted right before their labels were learned."""
+"""Test, then train: how well rows were predicted before their labels were learned."""
 
 from collections import deque
 from collections.abc import Callable
@@ -9,13 +9,13 @@ import numpy as np
 
 from everlearn.batch import Batch
 from everlearn.kernels.random import lots
-from everlearn.targets.classes import NO_LABEL
+from everlearn.targets.target import NO_LABEL
 
 EXACT_ROWS = 20_000  # past these, a thinned stream has one step in `THINNING` scored, which counts for as many
 THINNING = 10
 LATEST_ROWS = 1_000
 
-Guesser = Callable[[Batch], np.ndarray | None]  # gives class numbers, or None while it cannot
+Guesser = Callable[[Batch], np.ndarray | None]  # gives class numbers or floats, or None while it cannot
 
 
 class Tested(NamedTuple):
@@ -35,24 +35,29 @@ def tested(batch: Batch, guess: Guesser, weights: np.ndarray | None = None) -> T
     guesses = guess(batch if len(rows) == len(truth) else replace(batch, x=batch.x[rows])) if len(rows) else None
     if guesses is None:
         rows = guesses = rows[:0]
+    if guesses.dtype.kind == "f":
+        return Tested(rows, batch.x[rows, 0], guesses, weights[rows])
     return Tested(rows, truth[rows], guesses, weights[rows])
 
 
 class Scorer:
-    """Chooses the rows of a long stream that are worth scoring, in steps of `step` rows, and counts the hits."""
+    """Chooses the rows of a long stream that are worth scoring, in steps of `step` rows, and adds up their scores.
+
+    A class scores 1 if it is right, and a number its squared error.
+    """
 
     def __init__(self, step: int = 1) -> None:
         self.step, self.drawn = step, 0
-        self.scored = self._weight = self._right = 0
-        self._latest: deque[bool] = deque(maxlen=LATEST_ROWS)
+        self.scored, self._weight, self._total = 0, 0, 0.0
+        self._latest: deque[float] = deque(maxlen=LATEST_ROWS)
 
     @property
-    def accuracy(self) -> float:
+    def mean(self) -> float:
         """Over all rows; NaN before the first."""
-        return self._right / self._weight if self._weight else np.nan
+        return self._total / self._weight if self._weight else np.nan
 
     @property
-    def latest_accuracy(self) -> float:
+    def latest_mean(self) -> float:
         """Over the latest rows; NaN before the first."""
         return sum(self._latest) / len(self._latest) if self._latest else np.nan
 
@@ -68,10 +73,11 @@ class Scorer:
 
     def count(self, found: Tested) -> None:
         """Take in scored rows."""
-        hits = found.guesses == found.truth
-        self.scored, self._weight = self.scored + len(hits), self._weight + int(found.weights.sum())
-        self._right += int(found.weights[hits].sum())
-        self._latest.extend(hits[-LATEST_ROWS:].tolist())
+        is_number = found.guesses.dtype.kind == "f"
+        scores = np.square(found.guesses - found.truth) if is_number else found.guesses == found.truth
+        self.scored, self._weight = self.scored + len(scores), self._weight + int(found.weights.sum())
+        self._total += float((found.weights * scores).sum())
+        self._latest.extend(scores[-LATEST_ROWS:].tolist())
 
     def test_then_train(self, batch: Batch, guess: Guesser, learn: Callable[[Batch], None]) -> None:
         """Learn a batch, scoring each step that is drawn just before it is learned."""

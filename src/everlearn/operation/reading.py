@@ -1,6 +1,7 @@
 """One file being learned: the rows that are new, and the scores that the model gave them beforehand."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,14 +9,15 @@ from everlearn.batch import Batch
 from everlearn.feed import FileLesson
 from everlearn.methods.part import State
 from everlearn.model import Model
-from everlearn.monitor.alerts import FileScores
+from everlearn.monitor.alerts import FileScores, own_suspicion
 from everlearn.monitor.gaps import GapWatch
 from everlearn.monitor.guard import Dispute, Guard
+from everlearn.monitor.intervals import errors_in_spreads
 from everlearn.monitor.scorer import Scorer
 from everlearn.operation.ledger import Coverage
 from everlearn.operation.repeats import Repeats
 from everlearn.tables.files.source import absent_from
-from everlearn.targets.classes import NO_LABEL
+from everlearn.targets.target import NO_LABEL
 
 _JUDGE_GROWTH = 8  # a method that refits is scored as it was before the file, until it has this many times the rows
 
@@ -34,7 +36,8 @@ class Reading:
 
     def learn(self, lesson: FileLesson, row: int, scorer: Scorer) -> None:
         """Learn a lesson that starts at this row of the file."""
-        model, batch = self.model, self.repeats.without(lesson.batch)
+        has_target = self.model.schema.predicts_numbers
+        model, batch = self.model, self.repeats.without(lesson.batch, has_target)
         labelled = batch.labelled()
         if batch.weights is not None:
             model.method.check_weights(batch.weights)
@@ -45,22 +48,25 @@ class Reading:
                 x = labelled.x[rows]
                 found = before.method.scores_by_pieces(before.schema.known(replace(labelled, x=x)))
                 guard.observe(x, y[rows], found, model.rows + rows)
-                return found
+                return errors_in_spreads(found, x[:, 0]) if has_target else own_suspicion(found, y[rows])
 
-            self.scores.add(y, len(before.classes), scores)
-            model.monitor.leaks.watch(labelled.x, y)
+            self.scores.add(y, len(before.schema.target), scores)
+            if not has_target:
+                model.monitor.leaks.watch(labelled.x, y)
             self._watch = self._watch or GapWatch(before.schema, before.leans_on)
             known = before.schema.encoder
             if gap := self._watch.empty(batch, lambda: {*known.optional, *absent_from(lesson.block, known.columns)}):
                 self.gaps.append(gap.text)
-        scorer.test_then_train(batch, self._guess, model.learn)
+        scorer.test_then_train(batch, self._guess, partial(model.learn, is_judged=True))
         # A row with no label counts once however often its file is read, and no longer once it has one.
         model.schema.target.counts[NO_LABEL] += self.coverage.mark(row, lesson.labelled) - (len(batch) - len(y))
         self.learned += len(y)
 
     def close(self) -> list[Dispute]:
         """Hand the scores to the model, and give what the guard has against the rows. Further ones count as a file."""
-        if self.before:
+        if self.before and self.model.schema.predicts_numbers:
+            self.model.monitor.calibration.add(self.scores.state()["picks"][:, 2])
+        elif self.before:
             self.model.monitor.alerts.add(self.scores)
         disputes = self._guard.disputes() if self._guard else []
         self.model.bookkeeping.row_marks = self.repeats.remembered()
@@ -88,14 +94,14 @@ class Reading:
         reading.scores = FileScores(state["scores"])
         reading.repeats = Repeats(model.bookkeeping.row_marks, skip_repeats, state["repeats"])
         if reading.before:
-            reading._guard = Guard(reading.before.schema, reading.before.method, state["witnesses"])
+            reading._guard = reading.before.guard(state["witnesses"])
         return reading
 
     def _before_and_guard(self) -> tuple[Model, Guard]:
         """On a pipe, the latest witnesses count on after a commit."""
         if not (self.before and self._guard):
             self.before = self.model.snapshot()
-            self._guard = Guard(self.before.schema, self.before.method, self._guard.state() if self._guard else None)
+            self._guard = self.before.guard(self._guard.state() if self._guard else None)
         return self.before, self._guard
 
     def _guess(self, batch: Batch) -> np.ndarray | None:
@@ -105,4 +111,8 @@ class Reading:
             if not self._judge or model.rows > _JUDGE_GROWTH * self._judge.rows:
                 self._judge = model.snapshot()
             model = self._judge
-        return model.schema.target.order[model.probabilities(batch).argmax(axis=1)] if model.classes else None
+        if not model.has_learned:
+            return None
+        if model.schema.predicts_numbers:
+            return model.predict(batch)
+        return model.schema.classes.order[model.probabilities(batch).argmax(axis=1)]

@@ -10,7 +10,7 @@ from everlearn.kernels.jit import kernel
 from everlearn.kernels.random import scramble
 from everlearn.methods.part import State
 from everlearn.tables.limits import ENOUGH_ROWS
-from everlearn.targets.classes import NO_LABEL
+from everlearn.targets.target import NO_LABEL
 
 REMEMBERED_ROWS = 1_000_000  # at two bytes each
 _WINDOW, _STRIDE = 32, 16  # every run of 48 rows holds a whole window
@@ -33,10 +33,10 @@ class Repeats:
         self._place: int | None = state["place"]  # among the known marks, of a run that may go on
         self.skipped: int = state["skipped"]
 
-    def without(self, batch: Batch) -> Batch:
+    def without(self, batch: Batch, has_target: bool = False) -> Batch:
         """The batch without the rows that are repeats."""
         y, marks = np.asarray(batch.y), np.empty(len(batch), np.uint16)
-        _mark(batch.x.view(np.uint64), batch.x, y, marks)
+        _mark(batch.x.view(np.uint64), batch.x, y, int(has_target), marks)
         self._marks.append(marks)
         if sum(map(len, self._marks)) > 2 * REMEMBERED_ROWS:
             self._marks = [self.state()["marks"]]
@@ -93,11 +93,12 @@ def _alike(first: np.ndarray, second: np.ndarray) -> int:
 
 
 @kernel
-def _mark(bits: np.ndarray, x: np.ndarray, y: np.ndarray, marks: np.ndarray) -> None:
-    """A missing value adds nothing, so a row keeps its mark when the model gains columns."""
+def _mark(bits: np.ndarray, x: np.ndarray, y: np.ndarray, first: int, marks: np.ndarray) -> None:
+    """A missing value adds nothing, so a row keeps its mark when the model gains columns. `first` passes a number."""
     for r in range(y.size):
         state = np.uint64(0)
-        for j in range(x.shape[1]):
+        for j in range(first, x.shape[1]):
             state += scramble(bits[r, j] + np.uint64(j + 1)) if x[r, j] == x[r, j] else np.uint64(0)
-        label = np.uint64(0 if y[r] < 0 else 1 + y[r] % _LABEL)
+        code = np.int64(scramble(bits[r, 0]) >> np.uint64(1)) if first else y[r]
+        label = np.uint64(0 if y[r] < 0 else 1 + code % _LABEL)
         marks[r] = scramble(state) >> np.uint64(48 + _LABEL_BITS) << np.uint64(_LABEL_BITS) | label

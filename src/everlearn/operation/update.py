@@ -59,7 +59,7 @@ class Update:
         model.require_rows()
         model.settle()
         self.plan, self.note, self._check, self._progress = plan, note, check, progress
-        self.history, self._judges = History(path), Judges(model.schema, model.method)
+        self.history, self._judges = History(path), _judges_of(model)
         self.accepted: list[Dispute] = []  # what the guard would have stopped
         self.rows_before, self.unlabelled_before = model.rows, model.schema.target.unlabelled
         self.files_learned = self.commits = 0
@@ -70,7 +70,7 @@ class Update:
             model.origins, self.files_learned = origins, self._resumed["files"]
             note(f"Carrying on from an interrupted run, after {model.rows - self.rows_before:,} rows.")
         self.model, self.ledger, self.scorer = model, Ledger(model.bookkeeping), Scorer(STEP)
-        self.feed = Feed(model, plan.options, note)
+        self.feed = Feed(model, plan.options, note, model.predict_numbers)
         target = model.schema.target_column or ""
         used = model.bookkeeping.used_verdicts[: 0 if plan.again else None]
         self.verdicts = Verdicts(plan.labels, plan.on, target, plan.options, used) if plan.labels else None
@@ -92,7 +92,7 @@ class Update:
             if unused := self.verdicts.unused():
                 self.note(unused)
         kept = self.model.bookkeeping.undo_steps
-        if self._unsaved or not self.model.classes or self.plan.kept_states not in (None, kept):
+        if self._unsaved or not self.model.has_learned or self.plan.kept_states not in (None, kept):
             self._commit()
 
     def _learn_file(self, path: str, place: int) -> None:
@@ -158,12 +158,12 @@ class Update:
                     self._close(reading, source)
                     record()
                     self._commit()
-                    self._judges = Judges(self.model.schema, self.model.method)  # an endless stream drifts
+                    self._judges = _judges_of(self.model)  # an endless stream drifts
                     self.note(f"Saved after {reading.learned:,} rows of {source.name}.")
             return not stop.is_set()
 
         source.keep_waiting = keep_waiting
-        source.options = replace(source.options, eager=bool(self.model.classes))
+        source.options = replace(source.options, eager=self.model.has_learned)
         if path == "-" and sys.stdin.buffer.seekable():
             self._read(source, reading)
         else:
@@ -200,7 +200,7 @@ class Update:
     def _commit(self) -> None:
         self._check(self.model)
         cause = "" if self.accepted else "That looks like drift or a new class rather than wrong labels. "
-        for text in self._judges.losses(self.model.schema, self.model.method):
+        for text in self._judges.losses(self.model.schema, self.model.method) if self._judges else ():
             self.note(f"Note: {text}. {cause}`everlearn undo` takes it back.")
         is_new_step = not self.commits and self.model.rows > self.rows_before
         self.model.commit(self.history.path, LEARN if is_new_step else None, self.plan.kept_states)
@@ -219,6 +219,10 @@ class Update:
 
     def _is_due(self) -> bool:
         return time.monotonic() >= self._due
+
+
+def _judges_of(model: Model) -> Judges | None:
+    return Judges(model.schema, model.method) if model.classes else None
 
 
 def _is_file(path: str) -> bool:

@@ -27,7 +27,7 @@ class Verdicts:
         """`used` is what the last run's `remembered` gave."""
         self.on, self.path = list(on), path
         source = Source(path, replace(options, columns=(), sheet=None, as_text=self.on, expected=[*on, target]))
-        leading, blocks = with_leading(source)
+        self._source, (leading, blocks) = source, with_leading(source)
         keys = {spelling_in(names_of(leading), name) for name in on}
         others = [name for name in names_of(leading) if name not in keys]
         column = others[0] if len(others) == 1 else target
@@ -76,7 +76,7 @@ class Verdicts:
         ):
             if keys:
                 note(f"{source.name}: left out {len(keys):,} verdicts, such as for {_shown(keys[0])}, which {why}.")
-        return LateLabels(np.array(rows, np.int64), np.array(cells, object), self._as_text)
+        return LateLabels(np.array(rows, np.int64), np.array(cells, object), self._as_text, self._source)
 
     def remembered(self) -> np.ndarray:
         """The digests of this list's verdicts that have found their row, oldest first."""

@@ -27,7 +27,8 @@ class LessonGuard:
         if (guard := self._renewed(model)) is None:
             return []
         y, scores = np.asarray(batch.y), guard.method.scores_by_pieces(guard.schema.known(batch))
-        if (taken := scores.argmax(axis=1).tolist()) == y.tolist() and guard.latest.keys().isdisjoint(taken):
+        is_right = not model.schema.predicts_numbers and (taken := scores.argmax(axis=1).tolist()) == y.tolist()
+        if is_right and guard.latest.keys().isdisjoint(taken):
             return []
         guard.observe(batch.x, y, scores, np.arange(len(y)))
         if (disputes := guard.disputes()) and not accept:
@@ -41,7 +42,7 @@ class LessonGuard:
         self._due = enlarged(self._due, counts.shape, ENOUGH_ROWS) if guard else np.full(len(counts), ENOUGH_ROWS)
         if (counts >= self._due).any():
             judge = model.snapshot()
-            guard = self._guard = Guard(judge.schema, judge.method, guard.state() if guard else None)
+            guard = self._guard = judge.guard(guard.state() if guard else None)
             self._schema = model.schema
             self._due = np.clip(_RENEWAL_GROWTH * counts, ENOUGH_ROWS, counts + _RENEWAL_ROWS)
         return guard

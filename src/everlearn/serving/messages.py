@@ -17,11 +17,15 @@ Label = Text | int | float | bool
 
 
 class Question(Struct, forbid_unknown_fields=True):
-    """Rows to predict. With `ids`, one for each row, the rows wait on the server for their labels."""
+    """Rows to predict. With `ids`, one for each row, the rows wait on the server for their labels.
+
+    `probabilities` are for classes. `interval`, such as 0.9, is for a number: the share that its ends are to hold.
+    """
 
     rows: Annotated[list[Row], Meta(max_length=MAX_ROWS)]
     ids: list[Id] | None = None
     probabilities: bool = False
+    interval: Annotated[float, Meta(gt=0, lt=1)] | None = None
 
 
 class Answer(Struct, omit_defaults=True):
@@ -30,6 +34,7 @@ class Answer(Struct, omit_defaults=True):
     predictions: list[str | int | float | bool | None]
     classes: list[str | int | float | bool] | None = None
     probabilities: list[list[float]] | None = None
+    intervals: list[list[float]] | None = None
     notes: list[str] = []
 
 
@@ -72,6 +77,7 @@ class Summary(Struct):
     target: str | None
     classes: list[str | int | float | bool]
     columns: dict[str, str]
+    task: str
 
 
 class Problem(Struct):

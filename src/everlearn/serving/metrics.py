@@ -59,9 +59,10 @@ class Metrics:
             ("failed_checkpoints", "Checkpoints that could not be written", self.failed_checkpoints),
         ):
             yield CounterMetricFamily(f"everlearn_{name}", meaning, count)
-        accuracy = self.scorer.latest_accuracy
+        latest = self.scorer.latest_mean
+        score = ("rolling_rmse", math.sqrt(latest)) if model.schema.predicts_numbers else ("rolling_accuracy", latest)
         for name, meaning, value in (
-            ("rolling_accuracy", f"Of the latest {LATEST_ROWS} labelled rows, predicted before learning", accuracy),
+            (score[0], f"Of the latest {LATEST_ROWS} labelled rows, predicted before learning", score[1]),
             ("novelty", "Mean novelty, from 0 to 1, of a sample of the latest rows predicted", self._novelty()),
             ("waiting_rows", "Rows that wait for a label", len(self._waiting)),
             ("unsaved_lessons", "Lessons that are in the log but in no checkpoint", self._durable.unsaved),
@@ -73,7 +74,7 @@ class Metrics:
     def _novelty(self) -> float:
         model = self._durable.model
         recent = [batch for batch in self._recent if batch.revision >= model.schema.first_revision]
-        if not (recent and model.classes):
+        if not (recent and model.has_learned):
             return math.nan
         x = np.concatenate([model.schema.known(batch) for batch in recent])
         with suppress(EverlearnError):  # a model that keeps no rows has no measure of novelty

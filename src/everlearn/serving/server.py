@@ -126,5 +126,5 @@ def _warm_up(model: Model) -> None:
     with suppress(EverlearnError):  # a model that cannot learn, or has no room for the column
         twin.learn(twin.encode(rows, [number % 2 for number in range(_WARM_UP_ROWS)]))
     with suppress(EverlearnError):
-        twin.probabilities(batch := twin.encode(rows))
+        twin.scores(batch := twin.encode(rows))
         twin.novelty(batch)

@@ -8,6 +8,7 @@ import numpy as np
 
 from everlearn.batch import Batch
 from everlearn.errors import EverlearnError
+from everlearn.methods.base import VALUE
 from everlearn.model import Model
 from everlearn.monitor.scorer import LATEST_ROWS, Tested, tested
 from everlearn.serving.durable import DurableModel
@@ -21,8 +22,8 @@ from everlearn.serving.uniform import Shape, shape_of
 from everlearn.tables.column import BadCells
 from everlearn.tables.kinds import USED
 from everlearn.tables.names import listed, quoted, spelling_in
-from everlearn.targets.classes import NO_LABEL
 from everlearn.targets.labels import Label, read_labels
+from everlearn.targets.target import CLASS, NO_LABEL
 
 _MANY_ROWS = 20  # from here on, a request's shape is worth remembering
 _MANY_BYTES = 8 << 10
@@ -46,17 +47,19 @@ class Service:
         question, batch, notes = self._read(body)
         if question.ids is not None:
             check_paired(question.rows, ids=question.ids)
-        if model.classes and question.rows:
+        if question.probabilities:
+            _ = model.schema.classes  # each refuses a model of the other task
+        if question.interval:
+            _ = model.schema.numbers
+        if model.has_learned and question.rows:
             check_cells(len(question.rows), len(model.classes), "classes")
-            probabilities = model.probabilities(batch)
-            answer = Answer([model.classes[place] for place in model.decide(probabilities).tolist()], notes=notes)
-            if question.probabilities:
-                answer.classes, answer.probabilities = model.classes, probabilities.tolist()
+            answer = _answer(model, question, model.scores(batch), notes)
             self.metrics.saw(batch)
         else:
-            answer = Answer([None] * len(question.rows))
+            answer, nothing = Answer([None] * len(question.rows)), [list[float]() for _ in question.rows]
             if question.probabilities:
-                answer.classes, answer.probabilities = model.classes, [[] for _ in question.rows]
+                answer.classes, answer.probabilities = model.classes, nothing
+            answer.intervals = nothing if question.interval else None
         if question.ids:
             for id_, row, prediction in zip(question.ids, question.rows, answer.predictions, strict=True):
                 self.waiting.put(digest(id_), Waiting(msgspec.json.encode(row), prediction))
@@ -101,7 +104,7 @@ class Service:
         """The model as it stands."""
         model = self.durable.model
         columns = {name: c.shown_kind for name, c in model.schema.encoder.columns.items() if c.shown_kind in USED}
-        return Summary(model.rows, model.schema.target_column, model.classes, columns)
+        return Summary(model.rows, model.schema.target_column, model.classes, columns, model.schema.task or CLASS)
 
     def _read(self, body: bytes) -> tuple[Question, Batch, list[str]]:
         """The question, its rows encoded, and notes on them. Many rows of one shape are parsed without dicts."""
@@ -130,8 +133,8 @@ class Service:
             raise Refusal(422, "A lesson needs rows, or else the ids and labels of rows that were predicted earlier.")
         check_paired(given, labels=lesson.labels, ids=lesson.ids)
         labels = self._labels_in(given) if lesson.labels is None else lesson.labels
-        known = self.durable.model.schema.target.numbers
-        if not all(label in known for label in labels) and None in (read := read_labels(labels).cells()):
+        target = self.durable.model.schema.target
+        if None in map(target.known, labels) and None in (read := target.read(labels).cells()):
             raise Refusal(422, f"The label of row {read.index(None) + 1} is empty.")
         if lesson.ids is None:
             return given, labels, []
@@ -160,9 +163,10 @@ class Service:
 
     def _check_labels(self, batch: Batch, labels: list[Label]) -> int:
         """Refuse identifiers, in a lesson of any size or in many. Returns the new count of classes on end."""
-        if not (rows := [change.row for change in batch.changes if change.what == "class"]):
+        rows, schema = [change.row for change in batch.changes if change.what == "class"], self.durable.model.schema
+        if not rows or schema.predicts_numbers:
             return 0
-        self.durable.model.schema.target.check_target(read_labels(labels))
+        schema.classes.check_target(read_labels(labels))
         count, last = self._new_classes, -1
         for row in rows:
             count, last = count + 1 if row == last + 1 else 1, row
@@ -173,17 +177,34 @@ class Service:
 
     def _tested(self, batch: Batch, keys: list[int]) -> Tested:
         """The latest rows beside their predictions: the answer that they were given, or else one now."""
-        model, target, start = self.durable.model, self.durable.model.schema.target, max(0, len(batch) - LATEST_ROWS)
+        model, start = self.durable.model, max(0, len(batch) - LATEST_ROWS)
 
         def guess(latest: Batch) -> np.ndarray:
-            guesses = target.order[model.predict(latest)]
-            for place, key in enumerate(keys[start:]):
-                if waiting := self.waiting.get(key):
+            guesses = model.predict(latest)
+            given = [(place, waiting) for place, key in enumerate(keys[start:]) if (waiting := self.waiting.get(key))]
+            if model.schema.predicts_numbers:
+                for place, waiting in given:
+                    guesses[place] = guesses[place] if waiting.prediction is None else waiting.prediction
+            else:
+                guesses = (target := model.schema.classes).order[guesses]
+                for place, waiting in given:
                     number = None if waiting.prediction is None else target.number(waiting.prediction)
                     guesses[place] = NO_LABEL if number is None else number
             return guesses
 
-        return tested(batch.part(start, len(batch)) if start else batch, guess if model.classes else lambda _: None)
+        latest = batch.part(start, len(batch)) if start else batch
+        return tested(latest, guess if model.has_learned else lambda _: None)
+
+
+def _answer(model: Model, question: Question, scores: np.ndarray, notes: list[str]) -> Answer:
+    if model.schema.predicts_numbers:
+        intervals = model.intervals(scores, question.interval).tolist() if question.interval else None
+        return Answer(scores[:, VALUE].tolist(), intervals=intervals, notes=notes)
+    labels = model.classes
+    answer = Answer([labels[place] for place in model.decide(scores).tolist()], notes=notes)
+    if question.probabilities:
+        answer.classes, answer.probabilities = labels, scores.tolist()
+    return answer
 
 
 def _check_threshold(model: Model, batch: Batch) -> None:

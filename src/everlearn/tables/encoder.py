@@ -250,7 +250,7 @@ class Encoder:
         transposed = not learning and width > 2 * len(self.columns) + 2
         if lacking < len(self.used) and (lacking or transposed):
             raise EverlearnError(
-                f"X has {width} features, but Learner is expecting {len(self.columns)} features "
+                f"X has {width} features, but everlearn is expecting {len(self.columns)} features "
                 "as input. Fill the lacking columns with NaN, or pass a frame with names."
             )
 

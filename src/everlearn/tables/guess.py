@@ -47,6 +47,7 @@ _SHORT_UNIT = re.compile(r"\d+[A-Za-z]")  # 5K may be an amount, but 3G, 4G and 
 _PAST_A_DAY = re.compile(r"2[5-9]:|[3-9]\d:")
 _ENOUGH = 20  # values needed before "all different" means anything
 _TRIED_TIMES = 20  # enough to tell times from codes that only look like them, such as 2020-55-01
+_EXACT_WHOLES = 2**53  # larger numbers cannot be told from their neighbours
 _UNIX_TIMES = (6e8, 4e9)  # 1989 to 2096, in seconds
 
 
@@ -199,7 +200,10 @@ def _guess_numeric(words: str, numbers: np.ndarray, rich: bool) -> str:
     counts_rows = enough and (numbers[1:] == numbers[:-1] + 1).all() and low < high
     share = 0.5 if _is_named_as_id(words) else 1 if words in _ROW_WORDS else None  # of the values that must differ
     varied = share and len(numbers) >= _ENOUGH and len(np.unique(numbers)) >= share * len(numbers)
-    return IDENTIFIER if _ALWAYS_IDS.fullmatch(words) or counts_rows or varied else NUMBER
+    if _ALWAYS_IDS.fullmatch(words) or counts_rows or varied:
+        return IDENTIFIER
+    is_key = rich and words.endswith(" id") and max(-low, high) < _EXACT_WHOLES  # as of a store or a product
+    return CATEGORY if is_key else NUMBER
 
 
 def _is_named_as_id(words: str) -> bool:

@@ -61,3 +61,8 @@ def listed(values: Sequence[object], most: int = 12) -> str:
     """Quoted values, with a count in place of those past `most`."""
     rest = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(map(quoted, values[:most])) + rest
+
+
+def figure(number: float) -> str:
+    """A measured number for reading: four digits, and no exponent at everyday sizes."""
+    return f"{number:,.0f}" if 1_000 <= abs(number) < 1e12 else f"{number:z.4g}"

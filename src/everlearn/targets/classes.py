@@ -15,33 +15,27 @@ from everlearn.tables.limits import ENOUGH_ROWS, LEADING_ROWS, MAX_CLASSES, MAX_
 from everlearn.tables.names import listed, quoted
 from everlearn.targets.decision import Threshold, decide
 from everlearn.targets.labels import Label, Labels, label_array, label_key, read_labels
+from everlearn.targets.target import NO_LABEL, Target
 
-NO_LABEL = -1  # the class number of a row that has none
+EITHER_TASK = (
+    "To predict it as a number, start a model with --task number, or use everlearn.Regressor in Python. "
+    "If its values do name classes, start one with --task class."
+)
 
 
-class Classes:
+class Classes(Target):
     """Like the encoder, it only lists the classes that labels bring; `apply` takes them in."""
 
-    def __init__(self) -> None:
+    read = staticmethod(read_labels)
+
+    def __init__(self, insisted: bool = False) -> None:
+        super().__init__()
+        self.insisted = insisted  # whether the user has said that the labels are classes, however they look
         self.met: list[Label] = []  # by class number
         self.numbers: dict[Label, int] = {}
-        self.counts = np.zeros(1, np.int64)  # rows by class number, and so last those with no label
         self.declared: list[Label] = []  # that were announced, and may have no row yet
         self._by_key: dict[str, int] = {}
         self._sort()
-
-    def __len__(self) -> int:
-        return len(self.met)
-
-    @property
-    def rows(self) -> int:
-        """How many labelled rows have been counted."""
-        return int(self.counts[:NO_LABEL].sum())
-
-    @property
-    def unlabelled(self) -> int:
-        """How many rows had no label."""
-        return int(self.counts[NO_LABEL])
 
     def number(self, label: Label) -> int | None:
         """The number of the class that a label names, in any spelling."""
@@ -50,6 +44,10 @@ class Classes:
         if (key := label_key(label)) in self._aliases and self.rows >= ENOUGH_ROWS:  # digits and letters may begin so
             key = self._aliases[key]
         return self._by_key.get(key)
+
+    def known(self, label: Any) -> int | None:
+        """The number of a class, if the label is just as it was met."""
+        return self.numbers.get(label) if isinstance(label, Label) else None
 
     def named(self, label: Label) -> int:
         """Like `number`, but the class must be known."""
@@ -69,16 +67,17 @@ class Classes:
         labels = [label for label in leading.take(slice(LEADING_ROWS)).cells() if label is not None]
         new = [label for label in dict.fromkeys(labels) if self.number(label) is None]
         rows, numeric = len(labels), not any(isinstance(label, str) for label in new)
-        if (len(new) >= 20 and len(new) > 0.9 * rows) or (numeric and len(new) > 100 and len(new) > 0.6 * rows):
+        is_many = (len(new) >= 20 and len(new) > 0.9 * rows) or (numeric and len(new) > 100 and len(new) > 0.6 * rows)
+        if is_many and not self.insisted:
             raise EverlearnError(
                 f"The target looks continuous, or like an identifier: {len(new):,} different values in {rows:,} rows "
-                f"({listed(new, 3)}). everlearn predicts classes, so cut a measurement into ranges first."
+                f"({listed(new, 3)}). {EITHER_TASK}"
             )
 
     def declaring(self, classes: Any) -> list[Label]:
         """What `declared` is with these classes too."""
         labels = [label for label in read_labels(classes).values if label is not None]
-        _check_limits(declared := list({label_key(label): label for label in [*labels, *self.declared]}.values()))
+        self._check_limits(declared := list({label_key(label): label for label in [*labels, *self.declared]}.values()))
         return sorted(declared, key=_rank)
 
     def with_declared(self) -> tuple[list[Label], np.ndarray]:
@@ -89,10 +88,6 @@ class Classes:
     def apply(self, change: Change) -> None:
         """Take in a new class."""
         self._add([change.value])
-
-    def count(self, y: np.ndarray) -> None:
-        """Count rows that are learned."""
-        np.add.at(self.counts, y, 1)
 
     def sorted(self, scores: np.ndarray) -> np.ndarray:
         """Columns by class number, put in the order of `labels`."""
@@ -122,7 +117,7 @@ class Classes:
             self.numbers[label] = len(self.met)
             self._by_key.setdefault(label_key(label), len(self.met))
             self.met.append(label)
-        self.counts = np.insert(self.counts, NO_LABEL, np.zeros(len(labels), np.int64))
+        self._make_room(len(labels))
         self._sort()
 
     def _sort(self) -> None:
@@ -147,22 +142,25 @@ class Classes:
         for label, rank in spelled.items():
             if uses[label] > uses[changes[rank].value]:
                 changes[rank] = changes[rank]._replace(value=label)
-        _check_limits(self.met + [change.value for change in changes])
+        self._check_limits(self.met + [change.value for change in changes])
         if len(places) >= LEADING_ROWS:
             self.check_target(labels)
         return changes
 
+    def _check_limits(self, classes: Sequence[Label]) -> None:
+        fractional = fractions_among(classes)
+        if (len(fractional) > MAX_FRACTIONAL_CLASSES and not self.insisted) or any(map(math.isinf, fractional)):
+            raise EverlearnError(
+                f"The target looks continuous: its labels include {listed(fractional, 3)}. {EITHER_TASK}"
+            )
+        if len(classes) > MAX_CLASSES:
+            raise EverlearnError(f"The target has more than {MAX_CLASSES:,} classes, which is the limit.")
+
+
+def fractions_among(labels: Sequence[Any]) -> list[float]:
+    """The labels that are numbers, but not whole ones."""
+    return [label for label in labels if isinstance(label, float) and not label.is_integer()]
+
 
 def _rank(label: Label) -> tuple[bool, Any]:
     return isinstance(label, str), label
-
-
-def _check_limits(classes: Sequence[Label]) -> None:
-    fractional = [label for label in classes if isinstance(label, float) and not label.is_integer()]
-    if len(fractional) > MAX_FRACTIONAL_CLASSES or any(map(math.isinf, fractional)):
-        raise EverlearnError(
-            f"The target looks continuous: its labels include {listed(fractional, 3)}. "
-            "everlearn predicts classes, so cut the values into ranges first."
-        )
-    if len(classes) > MAX_CLASSES:
-        raise EverlearnError(f"The target has more than {MAX_CLASSES:,} classes, which is the limit.")

@@ -29,6 +29,11 @@ class Labels(NamedTuple):
     values: list[Label | None]  # None stands for no label
     places: np.ndarray  # of each row's label among the values
 
+    @property
+    def rows(self) -> int:
+        """How many there are."""
+        return len(self.places)
+
     def take(self, rows: np.ndarray | slice) -> Labels:
         """Those of some of the rows."""
         return Labels(self.values, self.places[rows])
@@ -54,7 +59,7 @@ def read_labels(labels: Any) -> Labels:
     if isinstance(labels, Labels):
         return labels
     try:
-        values, places = distinct(_cells(labels))
+        values, places = distinct(label_cells(labels))
     except TypeError:
         raise EverlearnError("y must hold one label for each row: a text, a number or a truth value.") from None
     return Labels([plain_label(value) for value in values], places)
@@ -135,7 +140,8 @@ def _typed(label: Label, as_text: bool) -> Label:
     return text if isinstance(label, str) else label
 
 
-def _cells(labels: Any) -> Cells:
+def label_cells(labels: Any) -> Cells:
+    """The labels as one column. Raises TypeError if they are none."""
     if isinstance(labels, list | pl.Series):
         return labels
     if is_pandas(labels, "Series") and not (isinstance(labels.dtype, np.dtype) and labels.dtype.kind in "iuf"):

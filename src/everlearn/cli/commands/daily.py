@@ -14,6 +14,7 @@ from everlearn.cli.commands.shared import (
     OutputFormat,
     Ray,
     Sheet,
+    Task,
     app,
     read_options,
 )
@@ -24,6 +25,7 @@ def learn(
     files: Files,
     model: ModelFile,
     target: Annotated[str | None, Option("--target", "-t", metavar="COL", help="The column to predict.")] = None,
+    task: Task = None,
     method: Annotated[str | None, Option(metavar="NAME", help="ensemble (the default), quick, clean or tril3.")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")] = None,
     kind: Annotated[
@@ -36,7 +38,7 @@ def learn(
     labels: Annotated[str | None, Option(metavar="FILE", help="Take the labels from this file of verdicts.")] = None,
     on: Annotated[list[str] | None, Option(metavar="KEY", help="The column that joins --labels. Repeatable.")] = None,
     again: Annotated[bool, Option("--again", help="Learn files even if they were learned before.")] = False,
-    accept_forgetting: Annotated[bool, Option("--accept-forgetting", help="Save even if a class collapses.")] = False,
+    accept_forgetting: Annotated[bool, Option("--accept-forgetting", help="Save even if the guard objects.")] = False,
     keep_undo: Annotated[int | None, Option(metavar="N", min=0, help="Earlier states to keep (at first 3).")] = None,
     save_every: Annotated[
         float, Option(metavar="SECONDS", min=0, help="How often a pipe is committed, or a long run's progress kept.")
@@ -49,12 +51,12 @@ def learn(
     """Create a model, or continue one, from labelled files.
 
     The target and settings are saved, so later calls need only files and --model. Runs on one model take turns, what
-    was learned before is skipped, and an update that erases a class is refused with exit status 3.
+    was learned before is skipped, and an update that contradicts the model is refused with exit status 3.
     """
     from everlearn.cli.learn import Settings, run
     from everlearn.operation.update import Plan
 
-    settings = Settings(target, method, max_rows, seed, ignore or [], kind or [], weight)
+    settings = Settings(target, method, max_rows, seed, ignore or [], kind or [], weight, task and task.value)
     options = read_options(columns, encoding, decimal, sheet)
     run(Plan(files, options, (), labels, on or (), again, accept_forgetting, keep_undo, save_every), model, settings)
 
@@ -72,6 +74,9 @@ def predict(
     ] = None,
     allow_missing: Annotated[bool, Option("--allow-missing", help="Accept files that lack important columns.")] = False,
     probabilities: Annotated[bool, Option("--probabilities", help="Add each class's probability.")] = False,
+    interval: Annotated[
+        float | None, Option(metavar="SHARE", help="Add the ends that hold this share of true numbers, as in 0.9.")
+    ] = None,
     novelty: Annotated[bool, Option("--novelty", help="Add how unlike anything learned a row is, 0 to 1.")] = False,
     explain: Annotated[bool, Option("--explain", help="Add the three columns that most drove the answer.")] = False,
     normal: Annotated[str | None, Option(metavar="LABEL", help="Add an alert flag for rows unlike this class.")] = None,
@@ -88,7 +93,7 @@ def predict(
     from everlearn.cli.answers import Request
     from everlearn.cli.predict import run
 
-    extras = probabilities, novelty, explain, normal, false_alarms
+    extras = probabilities, novelty, explain, normal, false_alarms, interval
     request = Request(keep or [], threshold or [], allow_missing, output, form, *extras)
     options = read_options(columns, encoding, decimal, sheet)
     if ray:

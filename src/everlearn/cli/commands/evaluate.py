@@ -5,13 +5,25 @@ from typing import Annotated
 
 from typer import Option
 
-from everlearn.cli.commands.shared import Columns, Decimal, Encoding, FigureFormat, Files, Ray, Sheet, app, read_options
+from everlearn.cli.commands.shared import (
+    Columns,
+    Decimal,
+    Encoding,
+    FigureFormat,
+    Files,
+    Ray,
+    Sheet,
+    Task,
+    app,
+    read_options,
+)
 
 
 @app.command()
 def evaluate(
     files: Files,
     target: Annotated[str, Option("--target", "-t", metavar="COL", help="The column to predict.")],
+    task: Task = None,
     method: Annotated[
         list[str] | None, Option(metavar="NAME", help="ensemble (the default), quick, clean or tril3. Repeatable.")
     ] = None,
@@ -53,6 +65,7 @@ def evaluate(
         files,
         Outputs(as_json, report, figures, figure_format.value),
         target=target,
+        task=task and task.value,
         methods=method or None,
         period=int(period) if period and period.removeprefix("-").isdecimal() else period,
         time=time,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from everlearn.cli.commands.shared import app
+from everlearn.cli.commands.shared import TaskName, app
 
 
 @app.command()
@@ -18,6 +18,7 @@ def serve(
     max_waiting: Annotated[int, Option(metavar="N", min=0, help="The most rows that wait for a label.")] = 100_000,
     create: Annotated[bool, Option("--create", help="Start an empty model if the file does not exist.")] = False,
     method: Annotated[str | None, Option(metavar="NAME", help="The method of a model that --create makes.")] = None,
+    task: Annotated[TaskName | None, Option(case_sensitive=False, help="What that model predicts.")] = None,
     adopt_lessons: Annotated[
         bool, Option("--adopt-lessons", help="Also learn the lessons that were logged for another model.")
     ] = False,
@@ -25,4 +26,6 @@ def serve(
     """Predict and keep learning over HTTP."""
     from everlearn.cli.serve import run
 
-    run(model, host, port, token_file, checkpoint_every, max_waiting, create, method, adopt_lessons)
+    run(
+        model, host, port, token_file, checkpoint_every, max_waiting, create, method, task and task.value, adopt_lessons
+    )

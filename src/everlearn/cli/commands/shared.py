@@ -20,6 +20,11 @@ class DecimalMark(StrEnum):
     COMMA = "comma"
 
 
+class TaskName(StrEnum):
+    CLASS = "class"
+    NUMBER = "number"
+
+
 class FigureFormat(StrEnum):
     PNG = "png"
     SVG = "svg"
@@ -38,6 +43,9 @@ Columns = Annotated[str | None, Option(metavar="NAMES", help="For files with no 
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, if not Unicode or Windows-1252.")]
 Decimal = Annotated[DecimalMark | None, Option(help="The decimal mark, for numbers like 1,234.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Task = Annotated[
+    TaskName | None, Option(case_sensitive=False, help="What the target is. One that plainly measures is a number.")
+]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or local.")]
 
 

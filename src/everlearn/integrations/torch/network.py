@@ -87,6 +87,8 @@ class TorchNetwork(Network):
             scorer.train_on(len(y))
             scorer.scale.requires_grad = scorer.shift.requires_grad = learn_scale
             self._gradient.zero_()
+            if y.dtype.kind == "f":
+                y = np.maximum(1 - np.abs(y[:, None] - np.arange(self.n_classes_)), 0).astype(np.float32)
             loss = torch.nn.functional.cross_entropy(scorer(self._tensor(x)), self._tensor(y))
             if not loss.isfinite():
                 raise EverlearnError(f"The module's loss is {loss.item()}, so this step was not taken.")

@@ -10,7 +10,7 @@ from everlearn.kernels.jit import kernel
 from everlearn.kernels.quads import QUAD, add_quad
 from everlearn.methods.ensemble import lbfgs, tuning
 from everlearn.methods.ensemble.inputs import BINS, Coded, Inputs, bin_shares
-from everlearn.methods.ensemble.loss import LogLoss
+from everlearn.methods.ensemble.loss import Loss
 
 _F = np.float32
 _BIAS_PENALTY = 0.1  # only so that a class which the rows lack has an optimum
@@ -24,9 +24,9 @@ class Additive:
         self.bin_rows = inputs.plain_columns * BINS
         self.shape = self.bin_rows + len(inputs.vocabulary_) + 1, -(-len(start) // QUAD) * QUAD
 
-    def fit(self, coded: Coded, loss: LogLoss) -> np.ndarray:
-        """The table, whose outputs add to `start`."""
-        outputs, (columns, _, functions), start = len(self.start), self.basis.shape, self.start[:, None]
+    def fit(self, coded: Coded, loss: Loss, offsets: np.ndarray | float = 0) -> np.ndarray:
+        """The table, whose outputs add to `start` and to the rows' own `offsets`."""
+        outputs, (columns, _, functions), start = len(self.start), self.basis.shape, self.start[:, None] + offsets
         table, by_row = np.zeros(self.shape, _F), np.zeros((len(coded.bins), self.shape[1]), _F)
         met = np.flatnonzero(np.bincount(coded.words[coded.words >= 0]))
         direct = np.append(self.bin_rows + met, len(table) - 1)  # the rows that are parameters themselves
@@ -52,7 +52,7 @@ class Additive:
             value = loss.total() + float((penalties * parameters**2).sum(dtype=np.float64)) / 2
             return value, ((by_parameter(loss.slopes, self.basis) + penalties * parameters) * scales).ravel()
 
-        loss.derive(np.repeat(start, len(by_row), axis=1))
+        loss.derive(start + np.zeros((1, len(by_row)), _F))
         scales = 1 / np.sqrt(by_parameter(loss.curvatures, self.basis**2) + penalties + 1)  # all about as steep
         fill(lbfgs.minimum(objective, np.zeros(scales.size, _F), tuning.ITERATIONS, tuning.TOLERANCE))
         return table

@@ -12,7 +12,7 @@ from everlearn.kernels.jit import kernel, summing
 from everlearn.kernels.random import numpy_generator, uniform
 from everlearn.methods.ensemble import tuning
 from everlearn.methods.ensemble.inputs import BINS
-from everlearn.methods.ensemble.loss import LogLoss
+from everlearn.methods.ensemble.loss import Loss
 from everlearn.methods.ensemble.trees import CURVATURE, LEAVES, NO_SPLIT, add_leaves, grow_tree, growth
 
 _F = np.float32
@@ -29,7 +29,7 @@ class Boosted(NamedTuple):
 
 
 def boost(
-    bins: np.ndarray, loss: LogLoss, start: np.ndarray, learned: int, rounds: int, symmetric: bool, rng: np.ndarray
+    bins: np.ndarray, loss: Loss, start: np.ndarray, learned: int, rounds: int, symmetric: bool, rng: np.ndarray
 ) -> Boosted:
     """Learn the first `learned` rows, from the outputs `start` on. Any further rows tell when to stop."""
     (count, width), outputs, random = bins.shape, len(start), numpy_generator(rng)

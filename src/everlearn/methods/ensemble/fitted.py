@@ -6,7 +6,7 @@ import numpy as np
 
 from everlearn.methods.ensemble.additive import additive_outputs
 from everlearn.methods.ensemble.history import History
-from everlearn.methods.ensemble.inputs import Inputs
+from everlearn.methods.ensemble.inputs import Coded, Inputs
 from everlearn.methods.ensemble.loss import by_class
 from everlearn.methods.ensemble.mixing import probabilities_of
 from everlearn.methods.ensemble.networks import Networks
@@ -33,16 +33,28 @@ class Fitted(Part):
         """(classes, rows)."""
         logits = np.repeat(self.bias_[:, None], len(x), axis=1)
         if len(self.splits_) or len(self.additive_) or len(self.networks.parameters_):
-            coded, count = self.inputs.code(x, table), self.leaves_.shape[1]
-            if len(self.additive_):
-                outputs = additive_outputs(coded, self.inputs.plain_columns, self.additive_, count)
-            else:
-                outputs = np.zeros((count, len(x)), np.float32)
-            add_trees(
-                np.ascontiguousarray(coded.bins.T), self.splits_, self.leaves_, np.empty(len(x), np.uint8), outputs
-            )
-            logits += by_class(outputs) if count else 0
+            coded = self.inputs.code(x, table)
+            outputs = boosted_outputs(self.inputs, coded, self.additive_, self.splits_, self.leaves_)
+            logits += by_class(outputs) if len(outputs) else 0
             self.networks.add_logits(coded.bins, logits)
         if len(self.ridge_):
             logits += history.scores(x, self.ridge_)
         return probabilities_of(logits)
+
+
+def boosted_outputs(
+    inputs: Inputs, coded: Coded, additive: np.ndarray, splits: np.ndarray, leaves: np.ndarray
+) -> np.ndarray:
+    """(outputs, rows), of an additive model and trees. Either may be empty."""
+    count, rows = leaves.shape[1], len(coded.bins)
+    if len(additive):
+        outputs = additive_outputs(coded, inputs.plain_columns, additive, count)
+    else:
+        outputs = np.zeros((count, rows), np.float32)
+    return tree_outputs(coded.bins, splits, leaves, outputs)
+
+
+def tree_outputs(bins: np.ndarray, splits: np.ndarray, leaves: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """The same `outputs`, with those of trees added."""
+    add_trees(np.ascontiguousarray(bins.T), splits, leaves, np.empty(len(bins), np.uint8), outputs)
+    return outputs

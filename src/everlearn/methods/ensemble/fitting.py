@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from everlearn.kernels.random import generator
-from everlearn.kernels.threads import in_parallel
+from everlearn.kernels.threads import side_by_side
 from everlearn.methods.base import TIME, Layout
 from everlearn.methods.ensemble import mixing, tuning
 from everlearn.methods.ensemble.absence import with_late_columns
 from everlearn.methods.ensemble.additive import Additive, additive_outputs
 from everlearn.methods.ensemble.boosting import Boosted, boost
 from everlearn.methods.ensemble.fitted import Fitted
-from everlearn.methods.ensemble.folds import weigh
+from everlearn.methods.ensemble.folds import folds_to_try, weigh
 from everlearn.methods.ensemble.history import History
 from everlearn.methods.ensemble.loss import LogLoss, by_class, outputs_for
 from everlearn.methods.ensemble.mixing import RATES, RIDGE
@@ -51,12 +51,10 @@ class Fitting:
         self.sample, self.history, self.seed = sample, history, seed
         self.rows = with_late_columns(sample.sampled(), layout.owners)
         self.weighing = weighing = weigh(sample, self.rows.x[:, [role == TIME for role in layout.roles]])
-        self.fitted, self.classes, count = Fitted(), layout.n_classes, len(self.rows.y)
+        self.fitted, self.classes = Fitted(), layout.n_classes
         self.fitted.start()
         self.log_rates = np.log(weighing.rates)[:, None]
-        wanted = max(round(tuning.FOLD_ROWS / max(count, 1) / max(self.classes / tuning.FOLD_CLASSES, 1)), 1)
-        sizes = np.bincount(weighing.folds, minlength=tuning.FOLDS)
-        self.tried = [fold for fold in reversed(range(tuning.FOLDS)) if 0 < sizes[fold] < count][:wanted]
+        self.tried = folds_to_try(weighing.folds, max(self.classes / tuning.FOLD_CLASSES, 1))
         self.can_boost = bool(self.tried) and 1 < self.classes <= tuning.BOOSTED_CLASSES
         if self.can_boost:
             self.start = outputs_for(weighing.rates)
@@ -69,7 +67,7 @@ class Fitting:
         boosted = [name for name in (SYMMETRIC, ADDITIVE) if name not in without and self.can_boost]
         tasks: list[Callable[[], Any]] = [partial(self._try, name, fold) for name in boosted for fold in self.tried]
         has_ridge = RIDGE not in without and self.classes > 1
-        results: Iterator[Any] = iter(_side_by_side([*tasks, self._try_ridge] if has_ridge else tasks))
+        results: Iterator[Any] = iter(side_by_side([*tasks, self._try_ridge] if has_ridge else tasks))
         trials = {name: [next(results) for _ in self.tried] for name in boosted}
         logits = {name: [trial.logits for trial in own] for name, own in trials.items()}
         if has_ridge:
@@ -83,7 +81,7 @@ class Fitting:
         self._keep_boosted({name: trials[name] for name in boosted if name in weights}, weights)
         self.fitted.bias_ = (weights[RATES] - tuning.RIDGE_RATES * weights.get(RIDGE, 0)) * self.log_rates[:, 0]
         if NETWORK in weights:
-            parameters = _side_by_side([own.finish for own in networks])
+            parameters = side_by_side([own.finish for own in networks])
             self.fitted.networks.keep([own.readings for own in networks], parameters, weights[NETWORK])
             self.fitted.bias_ -= weights[NETWORK] * networks[0].log_shares
         if RIDGE in weights:
@@ -118,7 +116,7 @@ class Fitting:
 
         found: list[tuple[NetworkTraining, np.ndarray]] = []
         for folds in sorted({1, min(len(self.tried), tuning.MOST_NETWORKS)}) if len(readings.columns) else ():
-            found += _side_by_side([partial(tried, place) for place in range(len(found), folds)])
+            found += side_by_side([partial(tried, place) for place in range(len(found), folds)])
             before = self._mix(others, folds).loss
             after = self._mix(others | {NETWORK: [logits for _, logits in found]}, folds).loss
             if before - after < max(tuning.NETWORK_GAIN * before, tuning.NETWORK_EVIDENCE):
@@ -148,7 +146,7 @@ class Fitting:
         room = self.most_trees // max(sum(rounds.values()), 1) if rounds else 0
         fitted, copies = self.fitted, max(min(len(self.tried), tuning.MOST_COPIES, room), 1)
         jobs = [(name, tuning.FOLDS + copy) for name in rounds for copy in range(copies)]
-        boosters = _side_by_side([partial(self._boost, name, no_fold, rounds[name]) for name, no_fold in jobs])
+        boosters = side_by_side([partial(self._boost, name, no_fold, rounds[name]) for name, no_fold in jobs])
         if boosters:
             fitted.splits_ = np.vstack([own.trees.splits for own in boosters])
             shares = [np.float32(weights[name] / copies) for name, _ in jobs]
@@ -172,9 +170,3 @@ class Fitting:
         whole.refit(penalty)
         self._ridge_weights = whole.weights_
         return [tuning.RIDGE_GAIN * own - tuning.RIDGE_RATES * self.log_rates for own in scores]
-
-
-def _side_by_side[Result](tasks: Sequence[Callable[[], Result]]) -> list[Result]:
-    results: dict[int, Result] = {}
-    in_parallel(lambda place: results.update({place: tasks[place]()}), len(tasks))
-    return [results[place] for place in range(len(tasks))]

@@ -19,10 +19,11 @@ class Weighing(NamedTuple):
     runs: np.ndarray  # in order of time
     folds: np.ndarray
     rates: np.ndarray  # by class
+    recency: np.ndarray  # up to 1 for the latest row; from near 0 if the rows differ in age at all
 
 
-def weigh(sample: Sample, times: np.ndarray) -> Weighing:
-    """`times` has the sampled rows' time columns.
+def weigh(sample: Sample, times: np.ndarray, clock: np.ndarray | None = None) -> Weighing:
+    """`times` has the sampled rows' time columns. A `clock` takes the place of the rows' own.
 
     Without a time that orders the rows, they age as the label changes. A run of one label is then a single moment, so
     rows that are sorted by label are all of one age, and say nothing about a change in the rates.
@@ -30,12 +31,13 @@ def weigh(sample: Sample, times: np.ndarray) -> Weighing:
     rows, represented, classes = sample.sampled(), sample.represented(), len(sample.counts_)
     y = rows.y.astype(np.intp)
     if not len(y):
-        return Weighing(np.zeros(0), y, y, _rates(sample.totals_, sample))
+        return Weighing(np.zeros(0), y, y, _rates(sample.totals_, sample), np.zeros(0))
     sizes, ranks = np.bincount(y, minlength=classes), ranks_within(y, np.argsort(rows.serial))
     places = (ranks + 0.5) / sizes[y]  # from 0 to 1 within each class
     runs = (places * tuning.RUNS).astype(np.intp)
     folds = np.where(sizes[y] < tuning.RUNS, ranks, runs) % tuning.FOLDS
-    recency = (rows.clock + tuning.SETTLED_CLOCK) / (rows.clock.max() + tuning.SETTLED_CLOCK)
+    clock = rows.clock if clock is None else clock
+    recency = (clock + tuning.SETTLED_CLOCK) / (clock.max() + tuning.SETTLED_CLOCK)
     if (order := _order_in_time(times, y, places)) is not None:
         recency[order] = np.cumsum(represented[order]) / represented.sum()
         runs[order] = np.arange(len(y)) * tuning.RUNS // len(y)
@@ -51,7 +53,14 @@ def weigh(sample: Sample, times: np.ndarray) -> Weighing:
     rates, weights = _rates(sample.totals_ * mean_fading, sample), represented * fading
     weights = rows.weight * np.minimum(weights, tuning.MOST_INFLATION * by_class(weights)[y] / sizes[y])
     weights *= (rates / by_class(weights))[y]
-    return Weighing(weights / weights.mean(), runs, folds, rates)
+    return Weighing(weights / weights.mean(), runs, folds, rates, recency)
+
+
+def folds_to_try(folds: np.ndarray, cost: float = 1) -> list[int]:
+    """The fewer the rows, and the less that each `cost`s, the more folds."""
+    wanted = max(round(tuning.FOLD_ROWS / max(len(folds), 1) / cost), 1)
+    sizes = np.bincount(folds, minlength=tuning.FOLDS)
+    return [fold for fold in reversed(range(tuning.FOLDS)) if 0 < sizes[fold] < len(folds)][:wanted]
 
 
 def _rates(totals: np.ndarray, sample: Sample) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What the trees and the additive model see of a row: numbers in bins, and the places of its categories and words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from everlearn.kernels.jit import kernel
 from everlearn.kernels.octets import OCTET, count_below
-from everlearn.methods.base import CATEGORY, SEASON, TIME, WORD, Layout
+from everlearn.methods.base import CATEGORY, SEASON, TARGET, TIME, WORD, Layout
 from everlearn.methods.ensemble import absence, token_sums, tuning
 from everlearn.methods.ensemble.sample import Kept, Sample
 from everlearn.methods.part import Part
@@ -35,7 +36,7 @@ class Inputs(Part):
         """Know no column."""
         self.numbers_ = np.zeros(0, np.int64)  # the features that are binned as they are
         self.gaps_ = np.zeros((0, 2), np.int64)  # pairs of times
-        self.sources_ = np.zeros((0, 2), np.int64)
+        self.sources_ = np.zeros((0, 3), np.int64)
         self.classes_, self.rates_, self.row_weight_ = np.zeros(0, np.int64), np.zeros(0), 1.0
         self.edges_ = np.zeros((0, BINS))  # a value's bin is how many of its column's edges it lies above
         self.vocabulary_ = np.full(1, token_sums.NO_TOKEN)  # a hash table of tokens
@@ -45,23 +46,41 @@ class Inputs(Part):
         """How many of the binned columns are no statistics."""
         return len(self.numbers_) + len(self.gaps_)
 
-    def fit(self, layout: Layout, sample: Sample, rows: Kept, runs: np.ndarray, table: np.ndarray) -> Coded:
-        """Returns the sample's `rows`, coded. A row's statistics leave out its own run and all later ones."""
+    def fit(
+        self,
+        layout: Layout,
+        sample: Sample,
+        rows: Kept,
+        runs: np.ndarray,
+        table: np.ndarray,
+        shares: np.ndarray | None = None,
+        left_out: Sequence[int] = (),
+    ) -> Coded:
+        """Returns the sample's `rows`, coded. A row's statistics leave out its own run and all later ones.
+
+        `shares` are those with which rows that have a number were counted. Features that are `left_out` get no bins.
+        """
         totals = sample.totals_
         times = [feature for feature, role in enumerate(layout.roles) if role == TIME]
-        self.numbers_, self.sources_ = _usable_numbers(layout, rows.x, times), token_sums.sources_of(layout)
+        self.numbers_ = np.setdiff1d(usable_numbers(layout, rows.x), left_out).astype(np.int64)
+        self.sources_ = token_sums.sources_of(layout)
         self.gaps_ = np.array([(time, times[0]) for time in times[1:]], np.int64).reshape(-1, 2)
         commonest = np.argsort(-totals, kind="stable")
         self.classes_ = commonest[1:] if len(totals) <= 2 else commonest[: tuning.RATE_CLASSES]
         self.rates_, self.row_weight_ = totals[self.classes_] / totals.sum(), sample.mean_weight
+        if shares is None:
+            shares = np.ones(len(runs))
+        else:
+            self.classes_, self.rates_ = commonest, np.average(shares, weights=rows.weight, keepdims=True)
         tokens, later = token_sums.tokens_of(rows.x, self.sources_), np.zeros_like(table)
         found = self._no_statistics(len(tokens))
         for run in np.unique(runs)[::-1] if len(self.sources_) else ():
             own = np.flatnonzero(runs == run)
-            token_sums.add_rows(tokens[own], rows.y[own], rows.weight[own], later)
+            token_sums.add_rows(tokens[own], rows.y[own], rows.weight[own], shares[own], later)
             found[own] = self._statistics(tokens[own], table, later)
         derived, picks = self._derived(rows.x, found), slice(None, None, -(-len(tokens) // tuning.BIN_ROWS))
-        most = [tuning.SEASON_BINS if layout.roles[j] == SEASON else BINS - 1 for j in self.numbers_]
+        season_bins = BINS - 1 if layout.has_target else tuning.SEASON_BINS
+        most = [season_bins if layout.roles[j] == SEASON else BINS - 1 for j in self.numbers_]
         values = np.hstack([rows.x[picks][:, self.numbers_], derived[picks]])
         for place in np.flatnonzero(np.isin(self.numbers_, times)):
             values[:, place] = _with_a_long_present(values[:, place])
@@ -117,13 +136,13 @@ def bin_centres(edges: np.ndarray) -> np.ndarray:
     return centres
 
 
-def _usable_numbers(layout: Layout, x: np.ndarray, times: list[int]) -> np.ndarray:
+def usable_numbers(layout: Layout, x: np.ndarray) -> np.ndarray:
     """The numbers that vary. A short stream's calendar would only tell when each class happened to come."""
-    days = {layout.owners[time]: _span(x[:, time]) for time in times}
+    days = {layout.owners[time]: _span(x[:, time]) for time, role in enumerate(layout.roles) if role == TIME}
     missing = np.isnan(x).sum(axis=0)
     varies = (np.fmax.reduce(x) > np.fmin.reduce(x)) | ((missing > 0) & (missing < len(x)))
     trusted = [
-        role not in (CATEGORY, WORD) and days.get(owner, np.inf) >= tuning.DAYS_NEEDED.get(role, 0)
+        role not in (CATEGORY, WORD, TARGET) and days.get(owner, np.inf) >= tuning.DAYS_NEEDED.get(role, 0)
         for role, owner in zip(layout.roles, layout.owners, strict=True)
     ]
     return np.flatnonzero(varies & np.array(trusted, bool))

@@ -1,8 +1,10 @@
-"""The log loss: all that the additive model and the boosted trees know of the target.
+"""Losses: all that the additive model and the boosted trees know of the target.
 
 Outputs are (outputs, rows), so that every loop runs in vector lanes however few the classes. Two classes take one
 output, the log-odds of the second; more take one logit each.
 """
+
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -13,8 +15,20 @@ _F = np.float32
 _LEAST = _F(1e-9)  # probability, which keeps the loss finite
 
 
-class LogLoss:
+class Loss(Protocol):
     """Of some rows. `derive` fills in the weighted first and second derivatives by each output."""
+
+    weights: np.ndarray
+    slopes: np.ndarray
+    curvatures: np.ndarray
+
+    def of(self, rows: np.ndarray) -> Self: ...
+    def derive(self, outputs: np.ndarray) -> None: ...
+    def total(self, first: int = 0) -> float: ...
+
+
+class LogLoss:
+    """The loss of classes."""
 
     def __init__(self, y: np.ndarray, weights: np.ndarray, outputs: int) -> None:
         self.y, self.weights = y.astype(np.int32), weights.astype(_F)

@@ -1,8 +1,10 @@
 """Sums of the target by category and by word, over all history, in one hashed table of a fixed size.
 
-A token is a category or a word, hashed with its column. A source is the first and last feature of such a column.
+A token is a category or a word, hashed with its column. A source is the first and last feature of such a column, and
+then a second column of categories that it is paired with, or -1.
 """
 
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from everlearn.kernels.jit import inline, kernel
 from everlearn.kernels.random import scramble
 from everlearn.methods.base import CATEGORY, WORD, Layout
+from everlearn.methods.ensemble import tuning
 
 NO_TOKEN = -1
 _ALL = -1  # in place of a class: the weight of all rows
@@ -27,33 +30,45 @@ class Rates(NamedTuple):
 
 
 def sources_of(layout: Layout) -> np.ndarray:
-    """(sources, 2)."""
+    """(sources, 3). A number may belong to a pair of categories, as sales do to a product in a store."""
     found: list[list[int]] = []
     for feature, (role, owner) in enumerate(zip(layout.roles, layout.owners, strict=True)):
         if role == WORD and found and (layout.roles[feature - 1], layout.owners[feature - 1]) == (WORD, owner):
             found[-1][1] = feature
         elif role in (WORD, CATEGORY):
-            found.append([feature, feature])
-    return np.array(found, np.int64).reshape(-1, 2)
+            found.append([feature, feature, -1])
+    categories = [feature for feature, role in enumerate(layout.roles) if role == CATEGORY]
+    if layout.has_target and len(categories) <= tuning.PAIRED_COLUMNS:
+        found += [[one, one, other] for one, other in combinations(categories, 2)]
+    return np.array(found, np.int64).reshape(-1, 3)
 
 
 def tokens_of(x: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """(rows, the sources' features): 63 bits for each token, and `NO_TOKEN` where the words have ended."""
     tokens = np.empty((len(x), int((sources[:, 1] - sources[:, 0] + 1).sum())), np.int64)
-    _hash(x, sources, tokens)
+    hash_tokens(x, sources, tokens)
     return tokens
 
 
+@inline
+def _tagged(feature: int, code: float) -> np.uint64:
+    return np.uint64(feature) << np.uint64(32) | np.uint64(np.uint32(np.int32(code)))
+
+
 @kernel
-def _hash(x: np.ndarray, sources: np.ndarray, tokens: np.ndarray) -> None:
+def hash_tokens(x: np.ndarray, sources: np.ndarray, tokens: np.ndarray) -> None:
+    """Writes what `tokens_of` gives."""
     for r in range(len(x)):
         place = 0
-        for first, last in sources:
+        for first, last, partner in sources:
             for feature in range(first, last + 1):
                 code = x[r, feature]
                 code = _MISSING if code != code and feature == first else code
                 if code == code:
-                    mixed = scramble(np.uint64(first) << np.uint64(32) | np.uint64(np.uint32(np.int32(code))))
+                    mixed = scramble(_tagged(first, code))
+                    if partner >= 0:
+                        other = x[r, partner]
+                        mixed = scramble(mixed + _tagged(partner, other if other == other else _MISSING))
                     tokens[r, place] = mixed >> np.uint64(1)
                 else:
                     tokens[r, place] = NO_TOKEN
@@ -66,13 +81,13 @@ def _cell(token: int, label: int, size: int) -> np.uint64:
 
 
 @kernel
-def add_rows(tokens: np.ndarray, y: np.ndarray, weights: np.ndarray, table: np.ndarray) -> None:
-    """Count rows into the table."""
+def add_rows(tokens: np.ndarray, y: np.ndarray, weights: np.ndarray, shares: np.ndarray, table: np.ndarray) -> None:
+    """Count rows into the table. Each counts toward its class with a share of its weight: 1, unless it has a number."""
     for r in range(len(tokens)):
         for token in tokens[r]:
             if token != NO_TOKEN:
                 table[_cell(token, _ALL, table.size)] += weights[r]
-                table[_cell(token, y[r], table.size)] += weights[r]
+                table[_cell(token, y[r], table.size)] += weights[r] * shares[r]
 
 
 @kernel

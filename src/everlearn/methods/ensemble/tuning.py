@@ -42,7 +42,7 @@ SHRINKAGE = 4.0  # rows at the usual rate that are added to each category's and 
 COMMON_ROWS = 300  # from here on, one row's label hardly moves a category's rate
 RATE_CLASSES = 6  # the commonest classes, whose rates by category the trees see
 DAYS_NEEDED = {"hour": 3, "weekday": 21, "time": 21, "season": 400}  # a cycle must have repeated before it is trusted
-SEASON_BINS = 4  # for each of its two waves; finer ones learn last year's single days
+SEASON_BINS = 4  # for each of its two waves; finer ones learn last year's single days, which only helps numbers
 PRESENT_SHARE = 0.15  # of the rows, which share the last bin of a time
 BURST_SHARE = 0.9  # of the runs that chance gives a class. One that is absent through the last bin of time has fewer
 BIN_ROWS = 8_000  # enough to place 64 bins
@@ -104,6 +104,41 @@ PULL, SUM_PULL = 25.0, 0.03  # toward the first guess, in rows; and of the boost
 CAUTION = 0.97  # folds lie among the rows that were learned, and the next period does not
 LEAST_WEIGHT = 0.04  # a part with less is not worth its time in predicting
 YOUNG_RATE_ROWS, YOUNG_RATE = 20, 0.002  # a class that has just come is taken to have had this many rows, or this share
+
+# --- Default, for a number: the target ---
+MOST_TAMED = 8.0  # where tamed targets are cut: 1,500 spreads from the median
+PAIRED_COLUMNS = 4  # of categories; with more, their pairs would crowd out the other columns
+FAR_OUT = 1.4  # as a tamed target, about two spreads from the median; nearer ones can do little harm
+ROUGH_TREES, ROUGH_WEIGHT = 50, 0.1  # a leaf's penalty is then ten rows, so that it cannot follow one of them
+USUAL_ERRORS, OUTLIER_ERRORS = 0.9, 5.0  # an outlier's error is five times that quantile: 8 deviations of normal noise
+OUTLIER_GAP = 1.0  # and at least this much, tamed, since the rough fit falls short of true extremes too
+
+# --- Default, for a number: fitting and mixing ---
+NUMBER_WEIGHT = 4.0  # of a row against the penalties, as a number says more than a class; 0.15 lost 3%, and 1 lost 1%
+NUMBER_COST = 2  # against a row of classes, with twice the parts; more folds gained nothing
+LATEST_RUNS = 6  # of the 40, all in one fold. With no look ahead, tables with a trend lost a tenth
+DATING_AGREEMENT = 0.8  # the rank correlation with the rows' age from which a time is kept from the trees
+LEAST_VARIATION = 1e-3  # of the mean. Below it the logarithm is as good as straight, and float32 too coarse for it
+EVEN_PULL, EVEN_PULL_ROWS, WHOLE_PULL = 0.1, 5, 0.3  # in mean squared errors: toward equal weights, and a sum of 1
+
+# --- Default, for a number: the level ---
+LEVEL_HORIZON = 4  # runs that a level must foretell: a tenth of the rows so far
+LEVEL_RATES, LEVEL_SHARES = (0.15, 0.4, 1.0), (0.0, 0.35, 0.7, 1.0)  # of the moving averages, and how far each is kept
+LEVEL_DOUBT = 100.0  # usual squared errors that make one of them e times likelier; only a leap is clear evidence
+MOST_LEVEL = 10.0  # in deviations or in the logarithm, where Newton's step may be far too long
+
+# --- Default, for a number: the line ---
+RANGE_TAIL = 0.01  # of a column's values on each side, which lie outside its usual range
+LOG_REACH = 0.6  # of that range from its middle, so a little past either end
+LINE_PENALTY = 1.0  # in rows, on a slope across the whole range; it only settles columns that say the same
+LINE_STEPS, LINE_TOLERANCE = 8, 0.01  # of Newton's method, which takes one step unless the link is logarithmic
+
+# --- Default, for a number: the spread ---
+SPREAD_ROWS = 100  # errors behind each mean, which is then good to a tenth
+EVEN_SPREAD = 0.05  # of the mean error, which every row is given, so that no interval shrinks to nothing
+ERROR_BEYOND = 0.25  # of the distance by which a prediction lies outside those that were tried
+SPREAD_TREES, SPREAD_WEIGHT = 60, 0.05  # errors are noisy, so a leaf's penalty is twenty rows
+MOST_ERROR_RATIO = 8.0  # to the usual error; a few huge ones would otherwise choose all splits
 
 # --- Quick: trees ---
 MAX_DEPTH = 48  # a bound for odd data, seldom reached
@@ -198,3 +233,20 @@ DRIFT_RELIABLE = 0.25  # a class that the ridge misses more often has no clear m
 DRIFT_CROSS_DECAY = 0.985  # an error of one kind wears the other down: both must come together, not in turn
 DRIFT_HORIZON = 300  # of the usual error rate
 DRIFT_SUSPECT, DRIFT_SUSPECT_HORIZON = 3, 3_000  # past this excess the rate all but stops, or it would absorb the drift
+
+# --- Quick, for a number: what is followed ---
+NUMBER_HORIZON, MISS_HORIZON = 3_000, 300  # of the target's mean and deviation; and of the usual error
+MOST_SURPRISE = 8.0  # mean deviations by which a number may miss its prediction and still be learned in full
+EVEN_DOUBT = 0.4  # of a spread, which does not go by how far the trees disagree
+RECENT_ERROR_ROWS, LONG_ERROR_ROWS = 6, 100  # of the two moving averages of the errors
+LEAST_SIZE, MOST_RATIO = 0.1, 3.0  # keep errors that are shares of a prediction sane where that is near zero
+EFFECT_CELLS, EFFECT_ROWS = 1 << 17, 8  # 1 MB of effects by category, each a mean over about so many rows a token
+NUMBER_CORRECTION_STEP = 0.0005  # a step takes off a thirtieth of the row's own error; the latest errors do the rest
+
+# --- Quick, for a number: the mixer ---
+NUMBER_AGE_POWER, NEIGHBOUR_DOUBT = 1.0, 0.05  # as AGE_POWER; and the weight of a neighbour that had no error
+NUMBER_PROXIMITY_STEPS = (0.01, 0.15)  # part the sets of weights
+SOON = 2.5  # usual steps of time within which a row is the next one
+DELAYED_EVERY = 4  # one row in so many is also learned as if labels came up to DELAY rows late
+MIXER_HORIZON, MIXER_SHARING = 4_000, 0.01  # of its sums; and the share of the other sets' that each set takes
+MIXER_PULL, MIXER_RIDGE = 2.0, 0.003  # toward the first weights: in rows, and as a share of each kind's own sum

@@ -177,9 +177,16 @@ def _gradient(
         enter(tile, theta, at, staged, nodes)
         for r in range(tile.shape[0]):
             _route(nodes[r], trees, paths)
-            vote, own = votes[y[start + r]], of_leaves[y[start + r] * leaves :]
-            factor = np.float32(weight / max(_dot(reach, vote), 1e-7 * trees))
-            for i in range(leaves):
+            label = int(y[start + r])
+            vote, own, beyond = votes[label], of_leaves[label * leaves :], y[start + r] - label
+            factor = np.float32((1 - beyond) * weight / max(_dot(reach, vote), 1e-7 * trees))
+            if beyond:
+                next_vote, next_own = votes[label + 1], own[leaves:]
+                next_factor = np.float32(beyond * weight / max(_dot(reach, next_vote), 1e-7 * trees))
+                for i in range(leaves):
+                    lower, upper = reach[i] * vote[i] * factor, reach[i] * next_vote[i] * next_factor
+                    reach[i], own[i], next_own[i] = lower + upper, own[i] + lower, next_own[i] + upper
+            for i in range(0 if beyond else leaves):
                 reach[i] *= vote[i] * factor
                 own[i] += reach[i]
             _backtrack(nodes[r], trees, paths)

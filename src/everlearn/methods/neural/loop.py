@@ -12,10 +12,12 @@ from everlearn.methods.memory.reservoir import HeldOut, held_share
 from everlearn.methods.memory.rows import Rows
 from everlearn.methods.neural.adam import Adam
 from everlearn.methods.neural.inputs import Inputs
+from everlearn.methods.neural.knots import KNOTS, Knots
 from everlearn.methods.neural.mlp import MLP
 from everlearn.methods.neural.network import Network
 from everlearn.methods.neural.normalizers import Clean, Normalizer
 from everlearn.methods.neural.strategies import Replay, Strategy
+from everlearn.methods.scale import Scale
 
 _LEAST_MEMORY = 3
 
@@ -38,6 +40,9 @@ class Neural(Method):
     experience_rows: int | None = None
     hold_out: bool = False
     follows_last_rows = True
+
+    def for_numbers(self) -> Method:
+        return self.as_a(NumberNeural)
 
     def start(self, seed: int, max_rows: int | None) -> None:
         for name, kind in ("normalizer", Normalizer), ("network", Network), ("strategy", Strategy), ("optimizer", Adam):
@@ -100,6 +105,10 @@ class Neural(Method):
         out[:, : probabilities.shape[1]] = probabilities
         return out
 
+    def is_mistaken(self, x: np.ndarray, y: np.ndarray) -> bool:
+        """Whether any of these rows gets a wrong answer, for strategies."""
+        return bool((self.scores(x).argmax(axis=1) != y).any())
+
     def memory(self) -> tuple[np.ndarray, np.ndarray]:
         return self.strategy.memory(self)
 
@@ -152,3 +161,39 @@ class Neural(Method):
         moved = self.network.grow(len(silent), self.n_classes_, silent)
         self.optimizer.grow(moved, self.network.theta_.size)
         self.strategy.follow(moved, self.network.theta_.size)
+
+
+@dataclass
+class NumberNeural(Neural):
+    """What `Neural.for_numbers` gives. The network's classes are knots, which the target's moving range carries along.
+
+    Rows and prototypes are kept with their number as it came, so they are rehearsed in today's range.
+    """
+
+    type_name = "Neural"
+
+    def start(self, seed: int, max_rows: int | None) -> None:
+        super().start(seed, max_rows)
+        self.knots = Knots()
+        self.knots.start()
+
+    def grow(self, layout: Layout) -> None:
+        super().grow(layout)
+        self.n_classes_ = KNOTS
+
+    def gradient(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        self.knots.follow(x[:, 0])
+        return super().gradient(x, self.knots.places(x[:, 0]))
+
+    def is_mistaken(self, x: np.ndarray, y: np.ndarray) -> bool:
+        return True  # a number is never hit exactly
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        if not self.optimizer.steps_:
+            return np.tile(Scale.of(self.waiting.held()[0][:, 0]), (len(x), 1))
+        return self.knots.scores(self.network.probabilities(self._encoded(x)))
+
+    def _encoded(self, x: np.ndarray) -> np.ndarray:
+        x = x.copy()
+        x[:, 0] = np.nan  # which no learned row has there, so that it is no input
+        return super()._encoded(x)

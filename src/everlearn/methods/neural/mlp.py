@@ -158,7 +158,7 @@ def _gradient(
         _forward(tile, theta, at, outputs, keep, rng, staged, units, logits)
         for r in range(n):
             for c in range(outputs):
-                errors[r, c] = (errors[r, c] - (y[start + r] == c + 1)) * weight
+                errors[r, c] = (errors[r, c] - max(1 - abs(y[start + r] - (c + 1)), 0)) * weight
                 of_bias[c] += errors[r, c]
         top, delta, below = units[layers - 1], units[layers], units[layers + 1]
         accumulate(errors, n, outputs, top, fresh, masks, gradient[at[_LAST] :])

@@ -32,7 +32,10 @@ class Network(Part, ABC):
 
     @abstractmethod
     def gradient(self, x: np.ndarray, y: np.ndarray, learn_scale: bool) -> np.ndarray:
-        """The gradient of the mean loss, laid out like `theta_`. The next call may overwrite it."""
+        """The gradient of the mean loss, laid out like `theta_`. The next call may overwrite it.
+
+        If `y` is of floats, a row is of the two classes on either side, each by how near it lies.
+        """
 
     @abstractmethod
     def probabilities(self, x: np.ndarray) -> np.ndarray:

@@ -116,7 +116,7 @@ class Global(Normalizer):
 
     def grow(self, layout: Layout) -> None:
         bounds = {str(name): pair for name, pair in self.bounds.items()}
-        for name, categorical in zip(layout.names, layout.categorical, strict=True):
+        for name, categorical in list(zip(layout.names, layout.categorical, strict=True))[layout.has_target :]:
             if not categorical and name not in bounds:
                 raise EverlearnError(f"Global has no bounds for column {name!r}.")
         super().grow(layout)

@@ -29,6 +29,7 @@ class Loop(Protocol):
     def by_experiences(self) -> bool: ...
     def gradient(self, x: np.ndarray, y: np.ndarray) -> np.ndarray: ...
     def scores(self, x: np.ndarray) -> np.ndarray: ...
+    def is_mistaken(self, x: np.ndarray, y: np.ndarray) -> bool: ...
 
 
 @dataclass
@@ -227,7 +228,7 @@ class Prototypes(Strategy):
             self.ilvq.remap(self.frame_, normalizer.frame_)
         self.frame_ = normalizer.frame_.copy()
         inserted = self.ilvq.learn(normalizer.transform(x), y)
-        if self.gate and not inserted and not (self.mend and (loop.scores(x).argmax(axis=1) != y).any()):
+        if self.gate and not inserted and not (self.mend and loop.is_mistaken(x, y)):
             return
         positions, labels = self.ilvq.held()
         picks = choose_prototypes(y, labels, self.real_share, self.rng_)

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,7 @@ from everlearn.tables.cells import is_address, is_blank
 from everlearn.tables.files.source import Source
 from everlearn.tables.names import quoted
 from everlearn.tables.number_spellings import DIGITS_AND_COMMAS, GAPS, SIGNS, amount, numeral, spelled_number
+from everlearn.tables.table import Cells, as_list
 
 _AMOUNTS = {mark: rf"^\s*{amount(mark)}\s*$" for mark in ".,"}
 _USUAL = {mark: rf"^\s*[+-]?(?:[{SIGNS}]\s?)?{numeral(mark)}(?:\s?[{SIGNS}])?\s*$" for mark in ".,"}
@@ -112,6 +115,21 @@ def plainly(source: Source, name: str, cells: pl.Series, style: Style, usual: st
         .then(plain)
     )
     return cells.to_frame().select(chosen.otherwise(text)).to_series()
+
+
+def plain_writer(source: Source, name: str, leading: Cells) -> Callable[[Cells], Cells]:
+    """`plainly`, for a column that was read as it is written. It leaves alone cells that are not text."""
+    texts = [cell for cell in as_list(leading) if cell and isinstance(cell, str)]
+    style = styles_of({name: texts}, source.options.decimal, source.usual_mark).get(name)
+    style = style or Style(source.options.decimal, texts)
+
+    def written(cells: Cells) -> Cells:
+        if isinstance(cells, list) and {type(cell) for cell in cells} <= {str, type(None)}:
+            cells = pl.Series(cells, dtype=pl.String)
+        is_text = isinstance(cells, pl.Series) and cells.dtype == pl.String
+        return plainly(source, name, cast(pl.Series, cells), style, source.usual_mark) if is_text else cells
+
+    return written
 
 
 def _votes(columns: dict[str, list[str]]) -> dict[str, Counter[str]]:

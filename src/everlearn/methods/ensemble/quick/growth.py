@@ -9,6 +9,7 @@ from everlearn.kernels.random import below
 from everlearn.kernels.strips import WORD, bit_count
 from everlearn.methods.ensemble import tuning
 from everlearn.methods.ensemble.quick.nodes import (
+    average_in,
     count_in,
     differ,
     goes_right,
@@ -29,6 +30,10 @@ class Rows(Protocol):
     def labels(self) -> np.ndarray: ...
     @property
     def categorical(self) -> np.ndarray: ...
+    @property
+    def columns(self) -> np.ndarray: ...
+    @property
+    def limits(self) -> np.ndarray: ...
 
 
 class Workspace(NamedTuple):
@@ -36,6 +41,7 @@ class Workspace(NamedTuple):
     stack: np.ndarray  # node, first row, end row, depth, a column to try first
     sample: np.ndarray  # the slots that splits are scored on, one bit each
     values: np.ndarray
+    numbers: np.ndarray  # of the sample, less the first one's, if the rows have any
     masks: np.ndarray  # the sample's bits, by class
     present: np.ndarray  # the classes in the sample
 
@@ -47,14 +53,28 @@ def workspace(rows: int, classes: int) -> Workspace:
         np.empty(WORD, np.int64),
         np.empty(WORD, np.int64),
     )
-    return Workspace(np.empty(2 * rows, np.int64), stack, sample, np.empty(WORD), np.zeros(classes, np.uint64), present)
+    masks = np.zeros(classes, np.uint64)
+    return Workspace(np.empty(2 * rows, np.int64), stack, sample, np.empty(WORD), np.empty(WORD), masks, present)
+
+
+@inline
+def _number_of(store: Rows, slot: int) -> float:
+    return min(max(store.rows[slot, 0], store.limits[0]), store.limits[1])
+
+
+@inline
+def _are_alike(store: Rows, one: int, other: int) -> bool:
+    """Whether two slots have the same label."""
+    if store.limits.size:
+        return store.rows[one, 0] == store.rows[other, 0]
+    return store.labels[one] == store.labels[other]
 
 
 @inline
 def _draw_sample(store: Rows, slots: np.ndarray, work: Workspace) -> int:
-    """Take up to 64 of the slots, with two classes if there are two. Returns the number of classes taken."""
+    """Take up to 64 of the slots, with two labels if there are two. Returns the classes taken; numbers count as 2."""
     other = 1
-    while other < slots.size and store.labels[slots[other]] == store.labels[slots[0]]:
+    while other < slots.size and _are_alike(store, slots[other], slots[0]):
         other += 1
     if other >= slots.size:
         return 1
@@ -63,6 +83,10 @@ def _draw_sample(store: Rows, slots: np.ndarray, work: Workspace) -> int:
         work.sample[i] = slots[i * slots.size // WORD] if slots.size > WORD else slots[i]
     if slots.size > WORD:
         work.sample[size - 1] = slots[other]
+    if store.limits.size:
+        for i in range(size):
+            work.numbers[i] = _number_of(store, work.sample[i]) - _number_of(store, slots[0])
+        return 2
     for i in range(size):
         label = store.labels[work.sample[i]]
         work.present[classes] = label
@@ -72,15 +96,32 @@ def _draw_sample(store: Rows, slots: np.ndarray, work: Workspace) -> int:
 
 
 @inline
+def _purity(store: Rows, size: int, right: np.uint64, classes: int, work: Workspace) -> float:
+    """By Gini, or by the variance of numbers, when the sample's rows of these bits go right."""
+    on_right = bit_count(right)
+    if store.limits.size:
+        left_sum = right_sum = 0.0
+        for i in range(size):
+            right_sum += work.numbers[i] if right >> np.uint64(i) & _ONE else 0.0
+            left_sum += work.numbers[i]
+        return (left_sum - right_sum) ** 2 / (size - on_right) + right_sum**2 / on_right
+    left_squares = right_squares = 0
+    for c in range(classes):
+        mask = work.masks[work.present[c]]
+        left_squares += bit_count(mask & ~right) ** 2
+        right_squares += bit_count(mask & right) ** 2
+    return left_squares / (size - on_right) + right_squares / on_right
+
+
+@inline
 def _best_split(
     store: Rows, rows_here: int, classes: int, last: int, rng: np.ndarray, work: Workspace
 ) -> tuple[int, float]:
-    """The purest by Gini of about sqrt(columns) random splits, each between two rows of different classes.
+    """The purest of about sqrt(columns) random splits, each between two rows of different labels.
 
     The first is on column `last`, if there is one, which lets a tree home in on a boundary.
     """
-    rows, labels, sample, values = store.rows, store.labels, work.sample, work.values
-    columns = store.categorical.size
+    rows, sample, values, columns = store.rows, work.sample, work.values, store.columns.size
     size, wanted = min(rows_here, WORD), max(2, int(np.sqrt(columns) + 0.5))
     if rows_here > tuning.LARGE_NODE:
         wanted = max(wanted, min(columns // 2, 3 * wanted))
@@ -88,9 +129,9 @@ def _best_split(
     for attempt in range(6 * wanted + 4 if columns else 0):
         if tried == wanted or (tried and attempt > 4 * wanted):
             break
-        one, other, column = below(rng, size), below(rng, size), below(rng, columns)
+        one, other, column = below(rng, size), below(rng, size), store.columns[below(rng, columns)]
         column = last if attempt == 0 and last >= 0 else column
-        while labels[sample[other]] == labels[sample[one]]:
+        while _are_alike(store, sample[other], sample[one]):
             other = other + 1 if other + 1 < size else 0
         if not differ(rows[sample[one], column], rows[sample[other], column]):
             continue
@@ -98,14 +139,10 @@ def _best_split(
         threshold = threshold_between(rows[sample[one], column], rows[sample[other], column], categorical, rng)
         for i in range(size):
             values[i] = rows[np.uint64(sample[i]), np.uint64(column)]
-        right, left_squares, right_squares = np.uint64(0), 0, 0
+        right = np.uint64(0)
         for i in range(size):
             right |= np.uint64(goes_right(values[i], threshold, categorical)) << np.uint64(i)
-        for c in range(classes):
-            mask = work.masks[work.present[c]]
-            left_squares += bit_count(mask & ~right) ** 2
-            right_squares += bit_count(mask & right) ** 2
-        purity = left_squares / (size - bit_count(right)) + right_squares / bit_count(right)
+        purity = _purity(store, size, right, classes, work)
         if purity > best:
             best, best_column, best_threshold = purity, column, threshold
         tried += 1
@@ -157,7 +194,10 @@ def grow(
         if column < 0:
             make_leaf(node)
             for slot in own[-WORD:] if classes == 1 else own:
-                count_in(node, store.labels[slot], slot)
+                if store.limits.size:
+                    average_in(node, _number_of(store, slot), slots.size)
+                else:
+                    count_in(node, store.labels[slot], slot)
         else:
             middle = start + _partition(store, own, column, threshold, work.spare)
             make_split(node, column, store.categorical[column], threshold, used)

@@ -18,8 +18,10 @@ from everlearn.methods.ensemble.quick.evidence import Scratch, Sources
 from everlearn.methods.ensemble.quick.forest import Forest
 from everlearn.methods.ensemble.quick.history import History
 from everlearn.methods.ensemble.quick.mixer import EVIDENCE, Mixer
+from everlearn.methods.ensemble.quick.numbers.method import NumberQuick
 from everlearn.methods.ensemble.quick.presence import Presence
 from everlearn.methods.ensemble.quick.ridge_policy import RidgePolicy
+from everlearn.methods.ensemble.quick.schedule import longest_wait, review_interval
 from everlearn.methods.ensemble.quick.steps import Learning, Predicting, flattened, learn_rows, predict_rows
 from everlearn.methods.ensemble.quick.store import HELD, MEMORY, Store
 from everlearn.methods.ensemble.ridge import Ridge
@@ -36,6 +38,9 @@ class Quick(Method):
 
     without: tuple[str, ...] = ()
     follows_last_rows = True
+
+    def for_numbers(self) -> Method:
+        return self.as_a(NumberQuick)
 
     def start(self, seed: int, max_rows: int | None) -> None:
         self.require("without", set(self.without) <= set(EVIDENCE), f"a tuple of some of {EVIDENCE}")
@@ -144,13 +149,12 @@ class Quick(Method):
         """Look over the last few rows for signs of change, and consolidate if that or their number calls for it."""
         store, now = self.store, self.now_
         self.features.observe(store.take(store.latest(now - self.reviewed_, now)))
-        interval = next((every for until, every in tuning.REVIEW_INTERVALS if now < until), tuning.REVIEW_INTERVAL)
+        interval = review_interval(now)
         self.reviewed_, self.next_review_ = now, now + min(interval - now % interval, store.window)
         due = now % interval == 0  # a tiny window is reviewed more often, but needs no more fits
         drifted, imputed = due and self._follow_drift(), self._impute()
         refit = drifted or (due and self.ridge_policy.stale(now))
-        longest_wait = min(tuning.CONSOLIDATE_INTERVAL, now // tuning.CONSOLIDATE_SHARE, store.window)
-        if refit or imputed or self.next_review_ - self.consolidated_ > longest_wait:
+        if refit or imputed or self.next_review_ - self.consolidated_ > longest_wait(now, store.window):
             self._consolidate(refit, all_trees=drifted or imputed)
         if not store.capacity:
             store.wipe()

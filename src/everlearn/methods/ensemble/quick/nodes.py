@@ -2,6 +2,7 @@
 
 split  threshold (a float64) | 2 * column + is a category | left child; the right one follows
 leaf   three times (class << 16 | count), most frequent first | ~slot of a stored row of the first class
+       or, for a number: the mean (a float64) | count | -1
 """
 
 import numpy as np
@@ -86,6 +87,19 @@ def count_in(leaf: np.ndarray, label: int, slot: int) -> None:
     if leaf[0] & COUNT > tuning.LEAF_COUNT_LIMIT:
         for place in range(LEAF_CLASSES):
             leaf[place] -= ((leaf[place] & COUNT) + 1) >> 1
+
+
+@inline
+def mean_at(flat: np.ndarray, node: int) -> float:
+    """A leaf's number. `flat` is all nodes as one row."""
+    return flat.view(np.float64)[np.uint64(2 * node)]
+
+
+@inline
+def average_in(leaf: np.ndarray, number: float, most: int) -> None:
+    """Move a leaf's mean toward a number, as if it had no more than `most` rows."""
+    mean, leaf[COLUMN] = leaf.view(np.float64), min(leaf[COLUMN] + 1, most)
+    mean[0] += (number - mean[0]) / leaf[COLUMN]
 
 
 @inline

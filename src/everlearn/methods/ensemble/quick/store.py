@@ -23,6 +23,8 @@ class StoreArrays(NamedTuple):
     bounds: np.ndarray  # where the memory begins, where the held sample begins, where it ends
     tallies: np.ndarray  # of the memory and of the held sample
     categorical: np.ndarray
+    columns: np.ndarray  # that trees may split on
+    limits: np.ndarray  # between which trees hold the number in column 0; empty if the rows have none
 
 
 @dataclass
@@ -52,9 +54,8 @@ class Store(Part):
 
     def arrays(self) -> StoreArrays:
         """What kernels need."""
-        return StoreArrays(
-            self.rows_, self.labels_, self.widths_, self.window, self.bounds, self.tallies_, self.categorical_
-        )
+        kept = self.rows_, self.labels_, self.widths_, self.window, self.bounds, self.tallies_
+        return StoreArrays(*kept, self.categorical_, np.arange(len(self.categorical_)), np.zeros(0))
 
     def slots(self, region: int) -> np.ndarray:
         """The filled slots of the memory or of the held sample."""

@@ -1,0 +1,1 @@
+"""The default method, where the target is a number."""

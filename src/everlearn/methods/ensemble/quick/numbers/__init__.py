@@ -1,0 +1,1 @@
+"""The preset `quick`, where the target is a number."""

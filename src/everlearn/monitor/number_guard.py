@@ -1,0 +1,78 @@
+"""The guard for a model that predicts a number: it stops labels that are far from what the model knows."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.stats import rankdata
+
+from everlearn.methods.base import Method
+from everlearn.methods.part import State
+from everlearn.methods.scale import Scale
+from everlearn.monitor.guard import DOUBT, Dispute, Guard
+from everlearn.monitor.intervals import errors_in_spreads
+from everlearn.monitor.novelty import Novelty
+from everlearn.schema import Schema
+from everlearn.tables.limits import ENOUGH_ROWS
+
+_USUAL_ERROR = 0.8  # the median error in spreads, of a model that meets no drift
+_SUSPECT = 2.0  # times the usual error, below which rows are not looked into
+_FAMILIAR = 0.99  # the novelty up to which the model should know a row
+_FACTOR = 6.0  # a change of unit is mostly one of ten or more. Between periods of public tables it is at most 3
+_CLEAR = 1.5  # spreads that a prediction must lie from zero for a factor to mean anything
+_FAR = 3.0  # times the distance within which nine in ten of the kept targets lie from their median
+_TELLING, _LEFT = (
+    0.75,
+    0.3,
+)  # the correlation that predictions should have with labels, and the share of it that is left
+_FEWEST_TO_CORRELATE = 100  # rows; a short run of them may be one odd day
+
+
+class NumberGuard(Guard):
+    """Large errors also come with drift, which is what the model is there to learn.
+
+    So an update is stopped only if, on rows like those that the model knows, its labels are off by a large factor, or
+    lie far outside all earlier ones, or have nothing to do with predictions that used to follow them.
+    """
+
+    def __init__(self, schema: Schema, method: Method, witnesses: State | None, usual_error: float) -> None:
+        super().__init__(schema, method, witnesses)
+        self._usual = max(usual_error, _USUAL_ERROR)
+
+    def observe(self, x: np.ndarray, y: np.ndarray, scores: np.ndarray, serials: np.ndarray) -> None:
+        errors = np.nan_to_num(errors_in_spreads(scores, x[:, 0]))
+        super().observe(x, y, 1 - errors[:, None], serials)  # a witness's doubt is then its error
+
+    def disputes(self) -> list[Dispute]:
+        sampled, self.sampled = self.sampled, {}
+        text = sampled and (self._fault(sampled[0]) or self._fault(self.latest[0]))
+        return [Dispute([0], text)] if text else []
+
+    @cached_property
+    def _novelty(self) -> Novelty:
+        return Novelty(self.method, self.schema)
+
+    def _fault(self, witnesses: np.ndarray) -> str | None:
+        if len(witnesses) < ENOUGH_ROWS or np.median(witnesses[:, DOUBT]) < _SUSPECT * self._usual:
+            return None
+        if len(known := self.method.memory()[0][:, 0]) < ENOUGH_ROWS or not np.ptp(known):
+            return None
+        x = np.ascontiguousarray(witnesses[:, :DOUBT])
+        x = x[self._novelty.scores(x, scores := self.method.scores(x)) <= _FAMILIAR]
+        if len(x) < max(ENOUGH_ROWS, len(scores) / 2):
+            return None
+        y, (values, spreads) = x[:, 0], self.method.scores(x).T
+        rows, clear = f"{len(y)} new rows that the model should know", np.abs(values) > _CLEAR * spreads
+        if clear.sum() >= max(ENOUGH_ROWS, len(y) / 4):
+            factor = np.median(y[clear] / values[clear])
+            if not 1 / _FACTOR < factor < _FACTOR:
+                return f"the labels of {rows} are about {factor:.3g} times what it expects"
+        if np.median(np.abs(y - values)) > _FAR * Scale.of(known).spread:
+            return f"{rows} have labels of about {np.median(y):.6g}, where it expects {np.median(values):.6g}"
+        expected = values.std() / np.hypot(values.std(), self._usual / _USUAL_ERROR * spreads.mean() + 1e-150)
+        if len(y) >= _FEWEST_TO_CORRELATE and expected > _TELLING and _correlation(values, y) < _LEFT * expected:
+            return f"the labels of {rows} no longer rise and fall with its predictions"
+        return None
+
+
+def _correlation(values: np.ndarray, y: np.ndarray) -> float:
+    return float(np.corrcoef(rankdata(values), rankdata(y))[0, 1]) if np.ptp(y) else 0.0
