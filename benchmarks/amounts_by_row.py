@@ -15,12 +15,12 @@ from pathlib import Path
 import jpype.config
 import numpy as np
 import polars as pl
+from amounts import NAMES
 from contestants import prepared
 
 import everlearn
 
 jpype.config.destroy_jvm = False  # it would wait for ever for MOA's idle threads
-NAMES = ["bike_hourly", "appliances_energy", "king_county_houses", "gas_turbine_nox", "metro_traffic", "store_demand"]
 Side = Callable[[pl.DataFrame, list[float]], Iterator[float]]  # makes ready, and then gives the predictions
 
 

@@ -92,11 +92,10 @@ class Schema:
 
     def known_row(self, row: Any, learning: bool) -> np.ndarray | None:
         """The `x` of one dict, if the encoder's shortcut takes it."""
-        values = self.encoder.known_row(row, learning) if type(row) is dict else None
-        features = self.features
+        values, features = self.encoder.known_row(row, learning) if type(row) is dict else None, self.features
         if values is None or not (features.derived or features.has_target):
             return values
-        return features.of(values, self.encoder.texts(row))
+        return features.of(values, self.encoder.texts(row) if features.derived else {})
 
     def apply(self, change: Change) -> None:
         """Take in one change."""

@@ -3,12 +3,14 @@
 python tests/formats/fields.py
 """
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from everlearn.methods.presets import PRESETS
 from everlearn.model import Model
+from everlearn.targets.target import TASKS
 
 FIELDS = Path(__file__).with_name("fields.txt")
 _KEYED_BY_DATA = (
@@ -33,8 +35,8 @@ def fields_of(state, prefix=""):
 
 def todays_fields():
     found, rng = set(), np.random.default_rng(0)
-    for preset in PRESETS:
-        model = Model(preset)
+    for preset, task in product(PRESETS, TASKS):
+        model = Model(preset, task=task)
         for rows in 10, 1_000:
             model.learn(model.encode(rng.random((rows, 2)), rng.integers(2, size=rows)))
             found |= fields_of(model.state())

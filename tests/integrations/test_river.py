@@ -8,13 +8,20 @@ pytest.importorskip("river")
 
 from river import checks, datasets, ensemble, evaluate, metrics, preprocessing  # noqa: E402
 
-from everlearn.integrations.river import RiverClassifier  # noqa: E402
+from everlearn.integrations.river import RiverClassifier, RiverRegressor  # noqa: E402
 
 
 @pytest.mark.parametrize("method", [name for name, preset in PRESETS.items() if not preset().refits])
-def test_rivers_own_checks(method):
+@pytest.mark.parametrize("kind", [RiverClassifier, RiverRegressor])
+def test_rivers_own_checks(kind, method):
     """They predict after every row of many short streams, which would take a method that refits many minutes."""
-    checks.check_estimator(RiverClassifier(method))
+    checks.check_estimator(kind(method))
+
+
+def test_a_regressor_follows_a_slow_series():
+    rows = list(datasets.TrumpApproval())
+    naive = sum(abs(now - last) for (_, now), (_, last) in zip(rows[1:], rows, strict=False)) / len(rows)
+    assert evaluate.progressive_val_score(rows, RiverRegressor(), metrics.MAE()).get() < 2 * naive
 
 
 def test_a_method_that_refits_works_too():

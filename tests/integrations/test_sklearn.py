@@ -13,7 +13,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from everlearn import AGem, Clean, ContinualNorm, EverlearnError, Global, Learner, Local, Neural, Standardizer
+from everlearn import (
+    AGem,
+    Clean,
+    ContinualNorm,
+    EverlearnError,
+    Global,
+    Learner,
+    Local,
+    Neural,
+    Regressor,
+    Standardizer,
+)
 from everlearn.integrations.sklearn import StreamScaler
 from everlearn.methods.presets import PRESETS
 
@@ -21,7 +32,9 @@ X, Y = blobs(900, 4, 3)
 FRAME = pd.DataFrame(X, columns=list("abcd"))
 
 
-@parametrize_with_checks([*map(Learner, PRESETS), StreamScaler(), StreamScaler(Standardizer())])
+@parametrize_with_checks(
+    [*map(Learner, PRESETS), *map(Regressor, PRESETS), StreamScaler(), StreamScaler(Standardizer())]
+)
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

@@ -181,3 +181,10 @@ def test_gradients_pass_through_the_layer(robust):
     layer, x = CleanLayer(5, robust=robust).double(), torch.tensor(X[:8] * 3, requires_grad=True)
     layer(x)
     assert torch.autograd.gradcheck(layer.eval(), x)
+
+
+def test_a_module_learns_a_number():
+    model, y = everlearn.Regressor(Neural(network=TorchNetwork(small))), 3 * X[:, 0] - X[:, 1]
+    for _ in range(4):
+        model.partial_fit(X, y)
+    assert model.score(X, y) > 0.8

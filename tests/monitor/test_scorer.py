@@ -22,11 +22,11 @@ def test_each_step_is_scored_by_what_came_before_it_and_every_row_is_learned_onc
     scorer, taught = scored(y, 300)
     hits = (y[100:] == y[np.arange(100, len(y)) // 100 * 100 - 1])[y[100:] >= 0]
     assert taught == y.tolist()
-    assert (scorer.scored, scorer.accuracy, scorer.latest_accuracy) == (len(hits), hits.mean(), hits.mean())
+    assert (scorer.scored, scorer.mean, scorer.latest_mean) == (len(hits), hits.mean(), hits.mean())
 
 
 def test_a_long_stream_is_thinned_without_bias():
     y = np.concatenate([np.zeros(EXACT_ROWS, np.int64), np.arange(4 * EXACT_ROWS) % 2])
     scorer, taught = scored(y, 7_000)
     assert len(taught) == len(y) and scorer.scored < 0.3 * len(y)
-    assert scorer.accuracy == pytest.approx(0.6, abs=0.01) and scorer.latest_accuracy == 0.5
+    assert scorer.mean == pytest.approx(0.6, abs=0.01) and scorer.latest_mean == 0.5

@@ -17,7 +17,7 @@ SCATTERED = np.random.default_rng(0).permutation(10 * ROWS)[:ROWS]
         ("uid", ["Ca", "Cb"], "identifier"),
         ("id", SCATTERED + 0.5, "number"),
         ("bytes", SCATTERED, "number"),
-        ("admission_type_id", SCATTERED % 6, "number"),
+        ("admission_type_id", SCATTERED % 6, "category"),
         ("size", [*map(str, SCATTERED), "oops", "?"], "number"),
         ("diagnosis", ["250.8", "428", "V27", "E909", "V45", "276", "414"] * 9, "category"),
         ("flags", ["02", "12"] * 99 + ["1b"], "category"),

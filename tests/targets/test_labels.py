@@ -81,10 +81,16 @@ NUMBERED = ["classes from 0", "classes from 1000", "classes numbered by size", "
 
 @pytest.mark.parametrize("rows", [440, 3_000])
 @pytest.mark.parametrize("name", QUANTITIES)
-def test_a_quantity_in_whole_numbers_is_refused(name, rows, cli):
+def test_a_quantity_in_whole_numbers_is_taken_as_a_number(name, rows, cli):
     x, y = lesson(name, rows)
     pl.DataFrame({"x": x, "y": y}).write_csv("f")
-    assert "f: The target is a quantity, which calls for regression" in cli("learn f -t y -m m", ok=False).err
+    assert "Predicts a number" in cli("learn f -t y -m m --method quick").out
+
+
+def test_a_quantity_that_shows_only_after_the_leading_rows_is_refused(cli):
+    x, y = lesson("a count", 3_000)
+    pl.DataFrame({"x": x, "y": y}).sort("y").write_csv("f")
+    assert "looks like a quantity" in cli("learn f -t y -m m", ok=False).err
     assert not Path("m").exists()
 
 

@@ -141,7 +141,7 @@ class Refitted(Contestant):
     def answer(self, batch: Batch) -> Guesses | None:
         if not len(self.met):
             return None
-        x = widened(batch.x, self.columns.max(initial=0) + 1)[:, self.columns]
+        x = widened(batch.x, int(self.columns.max(initial=0)) + 1)[:, self.columns]
         if self.schema.predicts_numbers:
             return Guesses(self.trees.predict(x)) if self.trees else None
         probabilities = np.zeros((len(batch), self.met[-1] + 1))

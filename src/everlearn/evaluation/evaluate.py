@@ -82,9 +82,9 @@ def evaluate(
     ----------
     data : a file, folder or pattern, a frame or array, or a list of files or of frames.
     target : the column to predict, or the labels of one frame or array.
-    methods : a preset's name, a method object, a `Learner`, a `Regressor` or any estimator with `partial_fit`; or a list of these,
-        or a dict that names them. They are copied, never changed.
-    task : "class" or "number". By default it is a number if a method is a regressor, or the target plainly measures.
+    methods : a preset's name, a method object, a `Learner`, a `Regressor` or any estimator with `partial_fit`; or a
+        list of these, or a dict that names them. They are copied, never changed.
+    task : "class" or "number". By default a regressor, or a target that plainly measures, makes it a number.
     period : a column or a row count. By default each file or frame is a period, and a single one is cut into ten.
     time : a column to order the rows by.
     step : how many rows are predicted before their labels are handed over. By default that is 100, and for a

@@ -73,7 +73,7 @@ class Reader:
             if is_named and not find(setup.target, unique_names(table.names)):
                 return False
             labels = read_labels(_column(frame, table, setup.target) if is_named else setup.target)
-            first = labels.take(slice(LEADING_ROWS)).cells()
+            first: Cells = labels.take(slice(LEADING_ROWS)).cells()
             return suggests_number(lambda cells: cells, first, table, setup.target if is_named else "")
         if setup.files[0] in ("-", "/dev/stdin") or not Path(setup.files[0]).is_file():
             return False

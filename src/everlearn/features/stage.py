@@ -31,7 +31,7 @@ class FeatureStage:
 
     def of(self, values: np.ndarray, texts: Mapping[int, Texts], changes: Sequence[Change] = ()) -> np.ndarray:
         """The features of encoded rows, with those of the columns that their `changes` bring."""
-        if any(change.what == "feature" for change in changes):
+        if changes and any(change.what == "feature" for change in changes):
             grown = FeatureStage(self.rich, self.has_target)
             grown.restore(self.state())
             for change in changes:
@@ -41,7 +41,7 @@ class FeatureStage:
             return values
         if self._moves is None:
             self._moves = moves_of(enumerate(self.starts))
-        x = np.empty((len(values), len(self)))
+        x = np.empty((len(values), len(self.names)))
         copy_columns(values, self._moves, x)
         if self.has_target:
             x[:, 0] = np.nan

@@ -132,11 +132,6 @@ class Method(Part, ABC):
         """End the current step or experience early."""
 
     @property
-    def is_ready(self) -> bool:
-        """Whether it can answer without a refit."""
-        return True
-
-    @property
     def by_experiences(self) -> bool:
         """Whether rows wait for the end of an experience, so that the end of a file should flush."""
         return False

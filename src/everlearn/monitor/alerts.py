@@ -33,7 +33,7 @@ class FileScores:
 
     def __init__(self, state: State | None = None) -> None:
         state = state or {"seen": np.zeros(0, np.int64), "picks": np.zeros((0, 3))}
-        self.seen, self.picks = state["seen"], [state["picks"]]  # a pick is a class, a rank within it and a score
+        self.seen, self.picks = state["seen"], [state["picks"]]  # a pick is a class, a rank within it and scores
 
     def add(self, y: np.ndarray, classes: int, scores: Callable[[np.ndarray], np.ndarray]) -> None:
         """Take in rows of which the first `classes` classes are known. `scores` gives those of some, by row number."""
@@ -45,7 +45,7 @@ class FileScores:
 
     def state(self) -> State:
         """Plain arrays."""
-        picks = np.vstack(self.picks)
+        picks = np.vstack([own for own in self.picks if len(own)] or self.picks)
         return {"seen": self.seen, "picks": picks[self._picked(*picks[:, :2].T.astype(np.int64))]}
 
     def _picked(self, y: np.ndarray, ranks: np.ndarray) -> np.ndarray:

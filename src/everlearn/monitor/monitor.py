@@ -12,7 +12,7 @@ from everlearn.methods.base import SPREAD, VALUE, Method
 from everlearn.methods.part import State
 from everlearn.monitor.alerts import AlertScores
 from everlearn.monitor.guard import Guard
-from everlearn.monitor.intervals import A_LESSON, Calibration, check_coverage, errors_in_spreads
+from everlearn.monitor.intervals import A_LESSON, Calibration, check_coverage, misses_of
 from everlearn.monitor.kept import evenly
 from everlearn.monitor.leaks import LeakWatch
 from everlearn.monitor.novelty import Novelty
@@ -20,11 +20,11 @@ from everlearn.monitor.number_guard import NumberGuard
 from everlearn.monitor.reasons import REASONS, Reasons
 from everlearn.monitor.reliance import Reliance
 from everlearn.schema import Schema
-from everlearn.tables.limits import ENOUGH_ROWS
+from everlearn.tables.limits import ENOUGH_ROWS, LEADING_ROWS
 from everlearn.targets.target import NO_LABEL
 
 _JUDGED_EVERY = 5  # of the rows that come alone; it shares no factor with the hours of a day or the days of a week
-_REFITS_A_DOUBLING = 8  # about; they are made only to keep intervals true while nobody asks for a prediction
+_JUDGED_SHARE = 16  # a method that refits is asked again once one in so many of its rows are new
 
 
 class Monitor:
@@ -54,30 +54,32 @@ class Monitor:
         """See `Model.intervals`."""
         floor = schema.numbers.floor
         check_coverage(coverage)
-        first = np.zeros(0) if len(self.calibration.errors) else self._view(_held_errors, schema, method)
-        reach = self.calibration.reach(coverage, first, schema.target.rows)
-        ends = scores[:, VALUE, None] + np.outer(scores[:, SPREAD], [-reach, reach])
+        known = self.calibration.misses
+        first = known if len(known) else self._view(_held_misses, schema, method)
+        ends = scores[:, VALUE, None] + self.calibration.reaches(scores[:, SPREAD], coverage, first, schema.target.rows)
         ends[:, 0] = np.maximum(ends[:, 0], np.minimum(scores[:, VALUE], floor))
         return ends
 
     def judge(self, schema: Schema, method: Method, batch: Batch) -> None:
-        """Predict some rows with numbers that are about to be learned, unless that would bring on refits too often."""
-        calibration, rows = self.calibration, np.flatnonzero(np.asarray(batch.y) != NO_LABEL)
+        """Predict some of the rows with numbers that are about to be learned. Where that takes a refit, it is rare."""
+        calibration, known, rows = self.calibration, schema.target.rows, np.flatnonzero(np.asarray(batch.y) != NO_LABEL)
         rows = rows if batch.weights is None else rows[batch.weights[rows] > 0]
+        if len(rows) == 1 and known and not method.refits:
+            return self.judge_one(method, schema.known(batch)[rows])
         calibration.unjudged += len(rows)
-        is_due = len(rows) >= ENOUGH_ROWS and calibration.unjudged * _REFITS_A_DOUBLING >= schema.target.rows
-        if len(rows) and len(schema.target) and (method.is_ready or is_due):
+        is_due = calibration.unjudged * _JUDGED_SHARE >= known and (len(rows) >= ENOUGH_ROWS or known >= LEADING_ROWS)
+        if len(rows) and known and (is_due or not method.refits):
             x = schema.known(replace(batch, x=batch.x[rows[evenly(len(rows), A_LESSON)]]))
-            calibration.add(errors_in_spreads(method.scores(x), x[:, 0]))
-            calibration.unjudged = 0
+            calibration.add(misses_of(method.scores(x), x[:, 0]))
+            calibration.unjudged *= len(rows) < ENOUGH_ROWS and bool(calibration.waiting)
 
     def judge_one(self, method: Method, x: np.ndarray) -> None:
-        """The same for a row that comes alone. Only some are worth the time."""
+        """The same for a row that comes alone. Only some are worth the time, and none is worth a refit."""
         calibration = self.calibration
         calibration.unjudged += 1
-        if calibration.unjudged >= _JUDGED_EVERY and method.is_ready:
+        if calibration.unjudged >= _JUDGED_EVERY and not method.refits:
             value, spread = method.scores(x)[0].tolist()
-            calibration.add_one(float(x[0, 0]) - value, spread)
+            calibration.add_one(x.item(0) - value, spread)
             calibration.unjudged = 0
 
     def guard(self, schema: Schema, method: Method, witnesses: State | None = None) -> Guard:
@@ -95,8 +97,8 @@ class Monitor:
     def shed_rows(self, schema: Schema, method: Method) -> None:
         """Drop all cells, and work out what needs the method's rows while it still has them."""
         self.leaks.shed_cells(schema)
-        if schema.predicts_numbers and not len(self.calibration.errors):
-            self.calibration.errors = _held_errors(method, schema)
+        if schema.predicts_numbers and not len(self.calibration.misses):
+            self.calibration.misses = _held_misses(method, schema)
         self.reliance = self.reliance or Reliance(method, schema).on_each()
 
     def refresh(self) -> None:
@@ -120,7 +122,6 @@ class Monitor:
         return self._views[build][1]
 
 
-def _held_errors(method: Method, schema: Schema) -> np.ndarray:
+def _held_misses(method: Method, schema: Schema) -> np.ndarray:
     x = np.array(method.held_out()[0])
-    errors = errors_in_spreads(method.scores(x), x[:, 0]) if len(x) else np.zeros(0)
-    return errors[~np.isnan(errors)].astype(np.float32)
+    return misses_of(method.scores(x), x[:, 0]) if len(x) else np.zeros((0, 2), np.float32)

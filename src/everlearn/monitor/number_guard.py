@@ -39,7 +39,7 @@ class NumberGuard(Guard):
         self._usual = max(usual_error, _USUAL_ERROR)
 
     def observe(self, x: np.ndarray, y: np.ndarray, scores: np.ndarray, serials: np.ndarray) -> None:
-        errors = np.nan_to_num(errors_in_spreads(scores, x[:, 0]))
+        errors = np.nan_to_num(np.abs(errors_in_spreads(scores, x[:, 0])))
         super().observe(x, y, 1 - errors[:, None], serials)  # a witness's doubt is then its error
 
     def disputes(self) -> list[Dispute]:

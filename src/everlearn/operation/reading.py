@@ -12,7 +12,7 @@ from everlearn.model import Model
 from everlearn.monitor.alerts import FileScores, own_suspicion
 from everlearn.monitor.gaps import GapWatch
 from everlearn.monitor.guard import Dispute, Guard
-from everlearn.monitor.intervals import errors_in_spreads
+from everlearn.monitor.intervals import misses_of
 from everlearn.monitor.scorer import Scorer
 from everlearn.operation.ledger import Coverage
 from everlearn.operation.repeats import Repeats
@@ -48,7 +48,7 @@ class Reading:
                 x = labelled.x[rows]
                 found = before.method.scores_by_pieces(before.schema.known(replace(labelled, x=x)))
                 guard.observe(x, y[rows], found, model.rows + rows)
-                return errors_in_spreads(found, x[:, 0]) if has_target else own_suspicion(found, y[rows])
+                return np.column_stack([found, x[:, 0]]) if has_target else own_suspicion(found, y[rows])
 
             self.scores.add(y, len(before.schema.target), scores)
             if not has_target:
@@ -65,7 +65,8 @@ class Reading:
     def close(self) -> list[Dispute]:
         """Hand the scores to the model, and give what the guard has against the rows. Further ones count as a file."""
         if self.before and self.model.schema.predicts_numbers:
-            self.model.monitor.calibration.add(self.scores.state()["picks"][:, 2])
+            if len(picks := self.scores.state()["picks"]):
+                self.model.monitor.calibration.add(misses_of(picks[:, 2:-1], picks[:, -1]))
         elif self.before:
             self.model.monitor.alerts.add(self.scores)
         disputes = self._guard.disputes() if self._guard else []

@@ -19,6 +19,8 @@ def moves_of(pairs: Iterable[tuple[int, int]]) -> np.ndarray:
 
 def copy_columns(matrix: np.ndarray, moves: np.ndarray, x: np.ndarray) -> None:
     """Write `x[:, slot] = matrix[:, column]` for each (column, slot) of `moves`, bounded as `cells.number` does."""
+    if len(x) == 1 and matrix.flags.carray:
+        return _copy(matrix, moves, 0, 1, x)
     matrix, piece = matrix.view(), _PIECE_CELLS // (len(moves) + 1)
     matrix.flags.writeable = False  # as some containers' are, which spares compiling the kernel for both
     over_rows(lambda rows: _copy(matrix, moves, rows.start, rows.stop, x), len(x), piece)

@@ -75,7 +75,7 @@ class Placement:
 
     def texts(self, row: dict[Any, Any]) -> dict[int, Texts]:
         """The texts of a dict that `one_row` took, by slot."""
-        given = tuple(row.values())
+        given = tuple(row.values()) if self._texts else ()
         return {slot: texts_of([given[position]]) for position, slot in self._texts}
 
 

@@ -1,5 +1,6 @@
 """Whole columns of times at once. Each cell gets what `times.seconds` gives it, or is left for that to read."""
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from everlearn.kernels.jit import kernel
 from everlearn.tables.table import SHORT_COLUMN, Cells, is_forked, is_text_series
 from everlearn.tables.texts import texts_of
 from everlearn.tables.time_spellings import LEFT, read_spellings
-from everlearn.tables.times import DAY, FINER_THAN_SECONDS, NO_DATE, SHEET_DAYS, SHEET_EPOCH, seconds
+from everlearn.tables.times import DAY, EPOCH, FINER_THAN_SECONDS, NO_DATE, SHEET_DAYS, SHEET_EPOCH, seconds
 
 _FIRST, _END = -62_135_596_800, 253_402_300_800  # of the years 1 to 9999, which are all that Python's times hold
 _A_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -32,6 +33,8 @@ def column_seconds(own: Cells, day_first: bool | None, sheet_days: bool = True) 
 
 def cell_seconds(cell: Any, day_first: bool | None, sheet_days: bool = True) -> float:
     """`times.seconds`, but quick for the usual spellings too."""
+    if type(cell) is datetime:
+        return (cell.toordinal() - EPOCH) * DAY + cell.hour * 3_600 + cell.minute * 60 + cell.second
     value = read_spellings(texts_of([cell]), day_first)[0] if type(cell) is str else LEFT
     return seconds(cell, day_first, sheet_days) if value == LEFT else value
 

@@ -12,7 +12,7 @@ from everlearn.tables.cells import is_blank, is_number
 from everlearn.tables.names import quoted
 
 DAY = 86_400  # seconds
-_EPOCH = date(1970, 1, 1).toordinal()
+EPOCH = date(1970, 1, 1).toordinal()
 NO_DATE = -1_000_000  # the day of a bare time, before any that a date can name
 FINER_THAN_SECONDS = 1e11  # a Unix time beyond this counts milliseconds, or less
 SHEET_DAYS = 32_000, 72_000  # 1987 to 2097, as a spreadsheet counts days; as Unix times, a few hours of 1970
@@ -52,7 +52,7 @@ def seconds(cell: Any, day_first: bool | None = None, sheet_days: bool = True) -
         moment = cell if isinstance(cell, date | time) else parse_time(cell, day_first, sheet_days)
     except OverflowError, OSError:
         raise ValueError(cell) from None
-    day = moment.toordinal() - _EPOCH if isinstance(moment, date) else NO_DATE
+    day = moment.toordinal() - EPOCH if isinstance(moment, date) else NO_DATE
     hour, minute, second = (getattr(moment, unit, 0) for unit in ("hour", "minute", "second"))
     return day * DAY + hour * 3_600 + minute * 60 + second
 

@@ -51,6 +51,14 @@ def test_probabilities_and_slopes_match_the_plain_version(network, rows, inputs,
             assert gradient @ step == pytest.approx((up - down) / 2, rel=1e-3, abs=1e-14), name
 
 
+@pytest.mark.parametrize("network", [MLP(2, 128), NeuralForest(7, 4)])
+def test_a_row_between_two_classes_is_of_both(network):
+    network, (x, y) = built(network, 10, 5), batch(70, 10, 4)
+    lower, upper, between = (network.gradient(x, own, True).copy() for own in (y, y + 1, y + 0.25))
+    assert_allclose(between, 0.75 * lower + 0.25 * upper, atol=1e-6)
+    assert_allclose(network.gradient(x, y + 1.0, True), upper, atol=1e-6)
+
+
 @pytest.mark.extras
 @pytest.mark.parametrize(("network", "rows", "inputs", "classes"), SHAPES)
 def test_gradients_match_autograd(network, rows, inputs, classes):

@@ -55,10 +55,6 @@ class Refitting[Fit](Method):
         self._make_table()
         self._is_stale = True
 
-    @property
-    def is_ready(self) -> bool:
-        return not self._is_stale
-
     def learn(self, x: np.ndarray, y: np.ndarray) -> None:
         self.learn_weighted(x, y, np.ones(len(y)))
 

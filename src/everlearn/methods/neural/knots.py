@@ -7,12 +7,13 @@ import numpy as np
 from everlearn.kernels.jit import kernel
 from everlearn.methods.base import SPREAD, VALUE
 from everlearn.methods.part import Part
+from everlearn.methods.scale import Scale
 
 KNOTS = 17
 _PLACES = np.arange(KNOTS, dtype=np.float64)
 _MARGIN = 0.25  # of the range, on either side, so that a trend has knots to move to
 _ETA = 0.99  # CLeAN's weight on the old range
-_REACH = 2.0  # ranges from which a step's extreme may pull on it, so that one wild number moves it little
+_REACH = 10.0  # usual spreads from the usual centre, past which a number is taken to be wild
 
 
 @dataclass
@@ -22,17 +23,21 @@ class Knots(Part):
     def start(self) -> None:
         """Have no range."""
         self.range_, self.steps_ = np.zeros(2), 0
+        self.usual_, self.batches_ = np.zeros(2), 0  # moving averages of new rows' centre, and log spread
+
+    def are_wild(self, numbers: np.ndarray) -> np.ndarray:
+        """Take in new rows' numbers, and tell which lie far from their fellows' and from the usual ones."""
+        if not np.ptp(numbers):
+            return np.zeros(len(numbers), bool)
+        own, self.batches_ = Scale.of(numbers), self.batches_ + 1
+        self.usual_ += ([own.centre, np.log(own.spread)] - self.usual_) * max(1 - _ETA, 1 / self.batches_)
+        gaps = np.minimum(np.abs(numbers - self.usual_[0]), np.abs(numbers - own.centre))
+        return gaps > _REACH * np.exp(self.usual_[1])
 
     def follow(self, numbers: np.ndarray) -> None:
-        """Move the range toward that of a step's numbers. The first steps leave out the extreme on either side."""
-        low, high = self.range_
-        if high > low:
-            ends = np.clip([numbers.min(), numbers.max()], low - _REACH * (high - low), high + _REACH * (high - low))
-        else:
-            inner = np.sort(numbers)[1:-1]
-            ends, self.steps_ = np.array([own(inner if len(set(inner)) > 1 else numbers) for own in (min, max)]), 0
-        self.steps_ += 1
-        self.range_ += (ends - self.range_) * max(1 - _ETA, 1 / self.steps_)
+        """Move the range toward that of a step's numbers."""
+        self.steps_ = self.steps_ + 1 if np.ptp(self.range_) else 1
+        self.range_ += ([numbers.min(), numbers.max()] - self.range_) * max(1 - _ETA, 1 / self.steps_)
 
     def places(self, numbers: np.ndarray) -> np.ndarray:
         """From 0 to that of the last knot."""

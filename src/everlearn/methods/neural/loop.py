@@ -193,6 +193,11 @@ class NumberNeural(Neural):
             return np.tile(Scale.of(self.waiting.held()[0][:, 0]), (len(x), 1))
         return self.knots.scores(self.network.probabilities(self._encoded(x)))
 
+    def _learn_experience(self, x: np.ndarray, y: np.ndarray) -> None:
+        """A wild number would be rehearsed for ever, and stretch the range until all others lay on one knot."""
+        kept = ~self.knots.are_wild(x[:, 0])
+        super()._learn_experience(x[kept], y[kept])
+
     def _encoded(self, x: np.ndarray) -> np.ndarray:
         x = x.copy()
         x[:, 0] = np.nan  # which no learned row has there, so that it is no input

@@ -70,6 +70,7 @@ class NumberFitted(Part):
         for part in self.inputs, self.ruler, self.plain, self.log, self.spread:
             part.start()
         self.factors_ = np.zeros(3)  # of 1, the plain sum and the exponential, in the target's unit
+        self.levels_ = np.zeros((2, 1))  # moments, and what is added at each to make up for the sums' errors then
         self.least_: float | None = None  # below which no prediction lies
         self.most_log_ = 0.0  # past which the exponential goes on as a straight line
         self.time_: int | None = None  # the feature that dates the rows
@@ -79,16 +80,20 @@ class NumberFitted(Part):
         """With the measures held in, as a few far-out numbers would multiply to an absurd answer."""
         return rows._replace(measures=rows.measures.clip(-self.ruler.reach_, self.ruler.reach_))
 
-    def scores(self, x: np.ndarray, table: np.ndarray) -> np.ndarray:
-        """(rows, VALUE | SPREAD)."""
-        moments = np.full(len(x), np.inf) if self.time_ is None else np.nan_to_num(x[:, self.time_], nan=np.inf)
-        rows, (constant, plain, log) = Seen(self.inputs.code(x, table), self.ruler.of(x), moments), self.factors_
-        values = np.full(len(x), constant)
+    def values(self, rows: Seen) -> np.ndarray:
+        """The predictions."""
+        constant, plain, log = self.factors_
+        values = constant + np.interp(rows.moments, *self.levels_)
         if plain:
             values += plain * self.plain.of(self.inputs, rows)
         if log:
             values += log * grown(self.log.of(self.inputs, self.for_log(rows)), self.most_log_)
-        values = values if self.least_ is None else np.maximum(values, self.least_)
+        return values if self.least_ is None else np.maximum(values, self.least_)
+
+    def scores(self, x: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """(rows, VALUE | SPREAD)."""
+        moments = np.full(len(x), np.inf) if self.time_ is None else np.nan_to_num(x[:, self.time_], nan=np.inf)
+        values = self.values(rows := Seen(self.inputs.code(x, table), self.ruler.of(x), moments))
         factors = np.exp(self.spread.of(self.inputs, rows).clip(-tuning.MOST_STEP, tuning.MOST_STEP))
         return np.column_stack([values, factors * usual_errors(self.spreads_, values)])
 

@@ -84,6 +84,11 @@ class NumberFitting:
         rounds = [round(tuning.MORE_ROUNDS * np.mean([trees for _, trees in own])) for own in by_recipe]
         kept = weights > 0
         self._keep(list(compress(recipes, kept)), list(compress(rounds, kept)), weights[kept])
+        if timeline.is_ordered:
+            loss = Deviance((self.y - fitted.values(self.rows)) / self.unit, timeline.weights, False)
+            loss.derive(np.zeros((1, len(self.y)), _F))
+            levels = levels_by_run(loss, timeline.runs, timeline.moments)
+            fitted.levels_ = with_future(levels, timeline.moments.max()) * [[1], [self.unit]]
         values, rng = self.mean + np.einsum("p,pr", weights, answers), self._rng(_FOR_SPREAD)
         fit_spread(fitted, self.rows.take(rows), values, self.y[rows], timeline.runs[rows], rng)
         return fitted

@@ -20,11 +20,17 @@ def without_outliers(y: np.ndarray, rows: Seen, runs: np.ndarray, rng: np.ndarra
     if np.abs(tamed).max() < tuning.FAR_OUT:
         return y
     bins = np.column_stack([rows.coded.bins, runs.astype(np.uint8)])
-    loss, start = Deviance(tamed, np.full(len(y), tuning.ROUGH_WEIGHT), False), np.zeros((1, len(y)), np.float32)
-    trees = boost(bins, loss, start, len(y), tuning.ROUGH_TREES, True, rng)
-    rough = tree_outputs(bins, trees.splits, trees.leaves, start)[0].astype(np.float64)
+    rough = _rough_fit(bins, tamed, rng)
     errors = np.abs(tamed - rough)
     usual = np.quantile(errors[y != scale.centre], tuning.USUAL_ERRORS, method="lower")
     is_outlier = (np.abs(tamed) >= tuning.FAR_OUT) & (errors > max(tuning.OUTLIER_ERRORS * usual, tuning.OUTLIER_GAP))
-    answers = (scale.centre + scale.spread * np.sinh(rough)).clip(y.min(), y.max())
-    return np.where(is_outlier, answers, y)
+    if not is_outlier.any():
+        return y
+    rough = _rough_fit(bins, np.where(is_outlier, 0, tamed), rng)  # which they have not drawn toward themselves
+    return np.where(is_outlier, (scale.centre + scale.spread * np.sinh(rough)).clip(y.min(), y.max()), y)
+
+
+def _rough_fit(bins: np.ndarray, y: np.ndarray, rng: np.ndarray) -> np.ndarray:
+    loss, start = Deviance(y, np.full(len(y), tuning.ROUGH_WEIGHT), False), np.zeros((1, len(y)), np.float32)
+    trees = boost(bins, loss, start, len(y), tuning.ROUGH_TREES, True, rng)
+    return tree_outputs(bins, trees.splits, trees.leaves, start)[0].astype(np.float64)
