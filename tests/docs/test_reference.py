@@ -10,6 +10,7 @@ from typer.main import get_command
 
 import everlearn
 from everlearn.cli.commands import app
+from everlearn.estimator import Estimator
 from everlearn.methods.part import Part
 
 ROOT = Path(__file__).parents[2]
@@ -42,6 +43,7 @@ def test_every_public_name_is_documented():
 
 def test_every_setting_and_method_of_the_learner_is_documented():
     assert not unnamed([*everlearn.Learner().get_params(), *public(everlearn.Learner)], read("python.md"))
+    assert not unnamed([*public(Estimator), *public(everlearn.Regressor)], read("python.md"))
 
 
 def test_every_setting_of_a_part_is_documented():

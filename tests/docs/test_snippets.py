@@ -40,7 +40,7 @@ BROKER = """
 FIRST_OFFSET=0
 kcat() { if [[ " $* " == *" -P "* ]]; then grep -c prediction; else cat eve.json; fi; }
 """
-STARTS_EMPTY = {"tutorial.md"}
+STARTS_EMPTY = {"tutorial.md", "numbers.md"}
 MAKES_THE_MODEL = {"README.md", "commands.md"}
 
 

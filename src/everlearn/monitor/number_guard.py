@@ -5,33 +5,33 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import rankdata
 
-from everlearn.methods.base import Method
+from everlearn.methods.base import CATEGORY, Method
 from everlearn.methods.part import State
 from everlearn.methods.scale import Scale
 from everlearn.monitor.guard import DOUBT, Dispute, Guard
 from everlearn.monitor.intervals import errors_in_spreads
 from everlearn.monitor.novelty import Novelty
 from everlearn.schema import Schema
+from everlearn.tables.column import UNSEEN
 from everlearn.tables.limits import ENOUGH_ROWS
 
 _USUAL_ERROR = 0.8  # the median error in spreads, of a model that meets no drift
-_SUSPECT = 2.0  # times the usual error, below which rows are not looked into
+_SUSPECT = 1.5  # times the usual error, below which rows are not looked into
 _FAMILIAR = 0.99  # the novelty up to which the model should know a row
-_FACTOR = 6.0  # a change of unit is mostly one of ten or more. Between periods of public tables it is at most 3
+_FACTOR, _FACTOR_IF_FEW = 6.0, 20.0  # a change of unit is mostly one of ten or more; one quiet night was off by six
 _CLEAR = 1.5  # spreads that a prediction must lie from zero for a factor to mean anything
+_POSITIVE = 0.9  # unless this share of the labels are above zero
 _FAR = 3.0  # times the distance within which nine in ten of the kept targets lie from their median
-_TELLING, _LEFT = (
-    0.75,
-    0.3,
-)  # the correlation that predictions should have with labels, and the share of it that is left
-_FEWEST_TO_CORRELATE = 100  # rows; a short run of them may be one odd day
+_TELLING, _LEFT = 0.85, 0.25  # the correlation that predictions should have with labels, and the share of it left
+_MANY_ROWS = 100  # rows; a short run of them may be one odd day
 
 
 class NumberGuard(Guard):
     """Large errors also come with drift, which is what the model is there to learn.
 
-    So an update is stopped only if, on rows like those that the model knows, its labels are off by a large factor, or
-    lie far outside all earlier ones, or have nothing to do with predictions that used to follow them.
+    So an update is stopped only if its labels are off by a large factor; or if, on rows like those that the model
+    knows, they lie far outside all earlier ones or have nothing to do with the predictions. A row of a new category
+    may have any number.
     """
 
     def __init__(self, schema: Schema, method: Method, witnesses: State | None, usual_error: float) -> None:
@@ -57,19 +57,24 @@ class NumberGuard(Guard):
         if len(known := self.method.memory()[0][:, 0]) < ENOUGH_ROWS or not np.ptp(known):
             return None
         x = np.ascontiguousarray(witnesses[:, :DOUBT])
-        x = x[self._novelty.scores(x, scores := self.method.scores(x)) <= _FAMILIAR]
-        if len(x) < max(ENOUGH_ROWS, len(scores) / 2):
+        x = x[~(x[:, np.array(self.schema.features.roles) == CATEGORY] == UNSEEN).any(axis=1)]
+        if len(x) < (enough := max(ENOUGH_ROWS, len(witnesses) // 2)):
             return None
-        y, (values, spreads) = x[:, 0], self.method.scores(x).T
-        rows, clear = f"{len(y)} new rows that the model should know", np.abs(values) > _CLEAR * spreads
+        scores = self.method.scores(x)
+        y, (values, spreads) = x[:, 0], scores.T
+        clear = values > 0 if np.mean(known > 0) > _POSITIVE else np.abs(values) > _CLEAR * spreads
         if clear.sum() >= max(ENOUGH_ROWS, len(y) / 4):
             factor = np.median(y[clear] / values[clear])
-            if not 1 / _FACTOR < factor < _FACTOR:
-                return f"the labels of {rows} are about {factor:.3g} times what it expects"
+            most = _FACTOR if len(y) >= _MANY_ROWS else _FACTOR_IF_FEW
+            if not 1 / most < factor < most:
+                return f"the labels of {len(y)} new rows are about {factor:.3g} times what it expects"
+        if np.count_nonzero(familiar := self._novelty.scores(x, scores) <= _FAMILIAR) < enough:
+            return None
+        y, values, spreads, rows = y[familiar], values[familiar], spreads[familiar], f"{familiar.sum()} familiar rows"
         if np.median(np.abs(y - values)) > _FAR * Scale.of(known).spread:
             return f"{rows} have labels of about {np.median(y):.6g}, where it expects {np.median(values):.6g}"
         expected = values.std() / np.hypot(values.std(), self._usual / _USUAL_ERROR * spreads.mean() + 1e-150)
-        if len(y) >= _FEWEST_TO_CORRELATE and expected > _TELLING and _correlation(values, y) < _LEFT * expected:
+        if len(y) >= _MANY_ROWS and expected > _TELLING and _correlation(values, y) < _LEFT * expected:
             return f"the labels of {rows} no longer rise and fall with its predictions"
         return None
 
