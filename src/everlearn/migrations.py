@@ -156,6 +156,7 @@ def _from_1(old: State) -> State:
     derivations = {"number": "number", "category": "category", "address": "octets"}
     sources = [{"column": c["name"], "derivation": derivations.get(c["kind"], "hour and weekday")} for c in used]
     no_scores = {"classes": np.zeros(0, np.int16), "scores": np.zeros(0, np.float32), "files": np.zeros(0, np.int32)}
+    no_misses = {"misses": np.zeros((0, 2), np.float32), "shifts": np.zeros(5)}
     settings, method = old["settings"], old["method"]
     if settings["method"]["type"] == "Ensemble" and old["shared"]:  # which has no rows to refit from
         settings, method = _quick_settings_from_1(settings), _quick_from_1(method)
@@ -166,7 +167,7 @@ def _from_1(old: State) -> State:
         settings = settings | {"method": {"type": "Ensemble", "without": without}}
         method = _ensemble_from_1(method, np.array(old["counts"]["classes"], np.int64), owners)
     return {
-        "settings": settings | {"task": None},
+        "settings": settings,
         "encoder": {
             "rich": False,
             "columns": columns,
@@ -187,7 +188,7 @@ def _from_1(old: State) -> State:
         "method": method,
         "monitor": {
             "alerts": sections.get("alerts", no_scores),
-            "calibration": {},
+            "calibration": no_misses | {"waiting": [], "power": 1.0, "lean": 0.5, "unjudged": 0},
             "leaks": files.get("leaks", {}),
             "reliance": [],
         },

@@ -273,8 +273,7 @@ class Model:
             "kinds": dict(self.kinds),
             "threshold": threshold,
             "target": self.schema.target_column,
-            "task": self.schema.task,
-        }
+        } | ({"task": self.schema.task} if self.schema.task else {})
 
     @reads
     def state(self) -> State:
@@ -332,8 +331,8 @@ class Model:
         method = presets.rebuild(settings["method"]) if method is None else presets.untrained(method)
         if method.settings() != settings["method"]:
             raise EverlearnError(f"The model was made with {settings['method']}, not with {method.settings()}.")
-        max_rows, seed, kinds, target, task = itemgetter("max_rows", "seed", "kinds", "target", "task")(settings)
-        model = cls(method, max_rows, seed, kinds, threshold, target, task)
+        max_rows, seed, kinds, target = itemgetter("max_rows", "seed", "kinds", "target")(settings)
+        model = cls(method, max_rows, seed, kinds, threshold, target, settings.get("task"))
         model.preset = settings["preset"]
         return model
 

@@ -35,9 +35,11 @@ def test_they_follow_noise_that_keeps_growing(preset):
 
 def test_rows_that_come_alone_calibrate_them_too():
     (frame, y, _), model = prices(4_000), Regressor("quick")
-    for row, number in zip(frame[:3_000].to_dicts(), y, strict=False):
+    ends = []
+    for place, (row, number) in enumerate(zip(frame.to_dicts(), y, strict=True)):
+        ends += [model.predict_interval([row])] if place >= 3_000 else []
         model.learn_one(row, number)
-    low, high = model.predict_interval(frame[3_000:]).T
+    low, high = np.vstack(ends).T
     assert len(model.model_.monitor.calibration.misses) > 400
     assert 0.85 < np.mean((low <= y[3_000:]) & (y[3_000:] <= high)) < 0.97
 

@@ -157,11 +157,11 @@ def test_boosting_on_noise_stops_early():
     ],
 )
 def test_the_words_of_one_text_are_one_source(roles, owners, expected):
-    assert token_sums.sources_of(layout_of(roles, owners)).tolist() == expected
+    assert token_sums.sources_of(layout_of(roles, owners))[:, :2].tolist() == expected
 
 
 def test_token_statistics_as_dicts_give_them():
-    rng, sources = np.random.default_rng(0), np.array([[0, 0], [1, 3]])
+    rng, sources = np.random.default_rng(0), np.array([[0, 0, -1], [1, 3, -1]])
     x = rng.integers(12, size=(300, 4)).astype(float)
     x[rng.random(300) < 0.1, 0] = np.nan
     x[:, 1:][np.arange(3) >= rng.integers(4, size=(300, 1))] = np.nan
@@ -176,7 +176,7 @@ def test_token_statistics_as_dicts_give_them():
         rates = [(sums[source, token, label] - usual * total) / (total + 4) for label, usual in ((2, 0.3), (0, 0.4))]
         expected[r, source] += [*rates, total]
     tokens, found = token_sums.tokens_of(x, sources), np.zeros_like(expected)
-    token_sums.add_rows(tokens, y, weights, table)
+    token_sums.add_rows(tokens, y, weights, np.ones(len(y)), table)
     rates = token_sums.Rates(np.array([2, 0]), np.array([0.3, 0.4]), 1.0, 4.0, 300.0)
     token_sums.statistics(tokens, sources, table, table[:0], rates, found)
     assert_allclose(found, expected, atol=1e-9)
@@ -190,7 +190,7 @@ def test_a_rows_own_label_never_changes_its_statistics():
         sample, table, own, found = sample_of(layout), np.zeros(tuning.TABLE_CELLS), Inputs(), []
         sample.append(x, y, np.ones(len(y)))
         sample.admit(len(y))
-        token_sums.add_rows(token_sums.tokens_of(x, token_sums.sources_of(layout)), y, np.ones(len(y)), table)
+        token_sums.add_rows(token_sums.tokens_of(x, token_sums.sources_of(layout)), y, *np.ones((2, len(y))), table)
         own.start()
         own._coded = lambda x, derived, tokens: found.append(derived)  # before binning, whose edges all rows move
         own.fit(layout, sample, sample.sampled(), runs, table)

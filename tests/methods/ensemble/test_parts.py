@@ -67,7 +67,7 @@ def test_the_ridge_matches_scikit_learn_in_any_order_of_classes():
 def test_every_row_reaches_a_leaf_whose_counts_are_of_rows_that_reach_it(x, classes):
     labels, nodes = (np.arange(150) * 7 % classes).astype(np.int16), np.zeros((400, 4), np.int32)
     store = StoreArrays(*[None] * len(StoreArrays._fields))._replace(
-        rows=x, labels=labels, categorical=np.arange(3) == 0
+        rows=x, labels=labels, categorical=np.arange(3) == 0, columns=np.arange(3), limits=np.zeros(0)
     )
     used = grow(nodes, 5, store, np.arange(150), 6, generator(0), workspace(150, classes))
     leaves = np.array([plain_leaf(nodes, 5, row) for row in x])
@@ -76,3 +76,19 @@ def test_every_row_reaches_a_leaf_whose_counts_are_of_rows_that_reach_it(x, clas
         for entry in nodes[leaf, :3]:
             assert entry & 0xFFFF <= (labels[leaves == leaf] == entry >> 16).sum()
         assert leaves[~nodes[leaf, 3]] == leaf
+
+
+@given(arrays(float, (150, 3), elements=st.sampled_from([0, 1, 2, 3, -1e150, np.nan])), st.integers(2, 100))
+def test_a_leaf_has_the_mean_number_of_the_rows_that_reach_it(x, values):
+    x, nodes = np.c_[np.arange(150) * 7.0 % values, x], np.zeros((400, 4), np.int32)
+    store = StoreArrays(*[None] * len(StoreArrays._fields))._replace(
+        rows=x,
+        labels=np.zeros(150, np.int16),
+        categorical=np.arange(4) == 1,
+        columns=np.arange(1, 4),
+        limits=np.array([0.0, 50]),
+    )
+    grow(nodes, 0, store, np.arange(150), 6, generator(0), workspace(150, 1))
+    leaves = np.array([plain_leaf(nodes, 0, row) for row in np.c_[np.full(150, np.nan), x[:, 1:]]])
+    for leaf in set(leaves):
+        assert_allclose(nodes.view(np.float64)[leaf, 0], x[leaves == leaf, 0].clip(0, 50).mean(), atol=1e-9)

@@ -20,6 +20,7 @@ from everlearn.methods.neural.strategies import Replay, Strategy
 from everlearn.methods.scale import Scale
 
 _LEAST_MEMORY = 3
+_EARLY_PASSES, _EARLY_STEPS = 30, 600  # a number takes about so many steps to learn, which a small table would not give
 
 
 @dataclass
@@ -141,11 +142,14 @@ class Neural(Method):
         self.inputs.discover(x, self.normalizer)
         if self.inputs.count_ > network.n_inputs_ or self.n_classes_ > network.n_classes_:
             self._grow_network(x)
-        for _ in range(self.epochs):
+        for _ in range(self._passes()):
             for batch in [(x, y)] if len(y) <= self.batch_size else self._shuffled_batches(x, y):
                 for gradient in self.strategy.gradients(self, *batch):
                     self.optimizer.step(network.theta_, gradient)
         self.strategy.remember(self, x, y)
+
+    def _passes(self) -> int:
+        return self.epochs
 
     def _shuffled_batches(self, x: np.ndarray, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         order = permutation(self.rng_, len(y))
@@ -192,6 +196,9 @@ class NumberNeural(Neural):
         if not self.optimizer.steps_:
             return np.tile(Scale.of(self.waiting.held()[0][:, 0]), (len(x), 1))
         return self.knots.scores(self.network.probabilities(self._encoded(x)))
+
+    def _passes(self) -> int:
+        return max(self.epochs, _EARLY_PASSES if self.optimizer.steps_ < _EARLY_STEPS else 1)
 
     def _learn_experience(self, x: np.ndarray, y: np.ndarray) -> None:
         """A wild number would be rehearsed for ever, and stretch the range until all others lay on one knot."""
