@@ -20,7 +20,7 @@ from everlearn.tables.files.source import ROW_WEIGHT, Block, ReadOptions, Source
 from everlearn.tables.kinds import IGNORED, NUMBER, WEIGHT, why_unused
 from everlearn.tables.limits import LEADING_ROWS
 from everlearn.tables.names import find, listed, match, quoted, spelling_in, tidy
-from everlearn.tables.table import Cells
+from everlearn.tables.table import Cells, as_list
 from everlearn.targets.labels import Labels, file_labels, label_key, without_fillers, without_placeholders
 from everlearn.targets.numbers import Amounts, read_amounts
 from everlearn.targets.quantity import is_plainly_a_number, refuse_quantity
@@ -133,7 +133,9 @@ class Feed:
                 cells = late.between(*span) if late else column_of(block, target)
                 labels: Labels | Amounts
                 if self.schema.predicts_numbers:
-                    labels = read_amounts(plain(cells), span[0], target)
+                    labels = read_amounts(
+                        plain(cells if late else self._without_cut_number(source, cells, span)), span[0], target
+                    )
                 else:
                     labels = without_fillers(file_labels(cells, as_text), table, target)
                     labels = without_placeholders(labels, self.schema.classes.met)
@@ -202,6 +204,17 @@ class Feed:
         for text in why_unused(guessed, encoder.rich, lambda name, kind: f"--kind {shlex.quote(f'{name}={kind}')}"):
             self._once(source, text)
         return had.union(new) if new else had
+
+    def _without_cut_number(self, source: Source, cells: Cells, span: tuple[int, int]) -> Cells:
+        """A label with no line end behind it has probably lost digits if it is shorter than those before it."""
+        row, column = source.unended_cell or (-1, "")
+        if row != span[1] - 1 or not find(column, [self.schema.target_column or ""]):
+            return cells
+        *earlier, last = as_list(cells)
+        if not last or len(last) >= min((len(own) for own in earlier[-STEP:] if own), default=0):
+            return cells
+        self._say(f"{source.name}: the last line has no line end, and its label may be cut, so it is not learned.")
+        return [*earlier, None]
 
     def _without_cut_class(self, source: Source, labels: Labels, span: tuple[int, int]) -> Labels:
         """A label with no line end behind it may be the start of another, so it brings no class."""

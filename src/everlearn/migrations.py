@@ -188,7 +188,7 @@ def _from_1(old: State) -> State:
         "method": method,
         "monitor": {
             "alerts": sections.get("alerts", no_scores),
-            "calibration": no_misses | {"waiting": [], "power": 1.0, "lean": 0.5, "unjudged": 0},
+            "calibration": no_misses | {"waiting": [], "power": 1.0, "lean": 0.5, "last_error": 0.0, "unjudged": 0},
             "leaks": files.get("leaks", {}),
             "reliance": [],
         },

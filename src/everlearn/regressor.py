@@ -11,7 +11,9 @@ from everlearn.methods import presets
 from everlearn.methods.base import VALUE, Method
 from everlearn.model import Model
 from everlearn.monitor.intervals import check_coverage
+from everlearn.targets.numbers import read_amounts
 from everlearn.targets.target import NUMBER
+from everlearn.targets.weights import checked_weights
 
 
 class Regressor(RegressorMixin, Estimator):
@@ -63,6 +65,12 @@ class Regressor(RegressorMixin, Estimator):
         """The number of one row, or None if nothing has been learned."""
         with (model := self._model()).access.reading:
             return ask_one(model, x).item(VALUE) if model.has_learned else None
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², of the rows that have a label."""
+        numbers = read_amounts(y).values
+        weights = checked_weights(sample_weight, len(numbers)) * ~np.isnan(numbers)
+        return super().score(X, np.nan_to_num(numbers), weights)
 
     def _new_model(self) -> Model:
         return Model(self.method, self.max_rows, self.seed, self.kinds, task=NUMBER)

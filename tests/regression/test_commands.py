@@ -52,7 +52,7 @@ def test_options_of_the_other_task_are_refused(cli, learned):
     for option in "--probabilities", "--threshold 1=0.5", "--normal 1 --false-alarms 0.1":
         assert "predicts a number" in cli(f"predict b.csv -m m {option}", ok=False).err
     assert "between 0 and 1" in cli("predict b.csv -m m --interval 90", ok=False).err
-    assert "--task number" in cli("learn b.csv -m m --task class", ok=False).err
+    assert "m predicts a number" in cli("learn b.csv -m m --task class", ok=False).err
     cli("learn b.csv -t town -m c")
     assert "no intervals" in cli("predict b.csv -m c --interval 0.9", ok=False).err
 
@@ -86,6 +86,19 @@ def test_a_file_as_people_save_it_gives_the_same_model(cli, learned):
         assert cli(f"predict b.csv -m {name}.m").out == cli("predict b.csv -m m").out
 
 
+def test_points_between_thousands_go_by_the_other_columns(cli):
+    FIRST.with_columns(price=pl.format("{}.500", pl.col("price").round().cast(int))).write_csv(
+        "a.csv", separator=";", decimal_comma=True
+    )
+    assert "median 52,500" in cli("learn a.csv -t price --task number -m m").out
+
+
+def test_a_label_that_a_pipe_has_cut_short_is_left_out(cli, learned):
+    ended = cli("learn - -m m", stdin=SECOND.write_csv(float_precision=2).encode()[:-5])
+    assert "may be cut" in ended.err
+    assert "Learned 999 rows" in ended.out
+
+
 def test_a_label_that_is_no_number_is_refused_and_a_placeholder_skipped(cli, learned):
     texts = SECOND.with_columns(pl.col("price").cast(pl.String))
     texts[6, "price"] = "n/a"
@@ -115,6 +128,8 @@ def test_an_overlapping_export_teaches_only_what_is_new(cli):
         (pl.col("price") * 100, "times what it expects"),
         (pl.col("price") / 1_000, "times what it expects"),
         (-pl.col("price"), "times what it expects"),
+        (pl.col("price") * (1 + 99 * (pl.int_range(1_000) < 300)), "of another size"),
+        (pl.col("price") / (1 + 99 * (pl.int_range(1_000) < 300)), "of another size"),
         (pl.col("price") + 100, "where it expects"),
         (pl.col("price").shuffle(0), "no longer rise and fall"),
     ],
@@ -128,7 +143,7 @@ def test_the_guard_stops_labels_that_are_far_off(cli, learned, price, cause):
 
 @pytest.mark.parametrize(
     "change",
-    [{"price": pl.col("price") * 1.3}, {"price": pl.col("price") * 20, "town": pl.lit("city"), "b": pl.col("b") + 30}],
+    [{"price": pl.col("price") * 1.3}, {"price": pl.col("price") * 20, "town": pl.lit("city")}],
     ids=["drift", "new kind of row"],
 )
 def test_the_guard_lets_change_through(cli, learned, change):

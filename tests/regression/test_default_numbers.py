@@ -1,5 +1,7 @@
 """The default method on targets that are awkward, and the kernels behind it."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,7 +9,7 @@ from amounts import hours, prices, rmse
 from sklearn.linear_model import PoissonRegressor
 from sklearn.metrics import mean_poisson_deviance, mean_squared_error
 
-from everlearn import Regressor
+from everlearn import Ensemble, Regressor
 from everlearn.methods.ensemble.numbers.line import along, fitted_line
 from everlearn.methods.ensemble.numbers.loss import Deviance
 
@@ -32,11 +34,21 @@ def test_large_numbers_that_a_column_explains_are_no_outliers():
     assert rmse(model.predict(FRAME[NEW].with_columns(rare=False)), TRUTH[NEW]) < 0.5 * TRUTH.std()
 
 
-def test_the_mean_of_a_target_that_is_mostly_zero_is_kept():
-    claims = (RNG.random(ROWS) < 0.08) * RNG.lognormal(5, 1, ROWS)
-    found = Regressor().fit(FRAME[SEEN], claims[SEEN]).predict(FRAME[NEW])
-    assert found.mean() == pytest.approx(claims[SEEN].mean(), rel=0.25)
-    assert found.min() >= 0
+def test_without_the_outlier_check_rare_large_numbers_count_toward_the_mean():
+    y = Y + 5_000 * (ROW % 50 == 7)
+    found = Regressor(Ensemble(("outlier check",))).fit(FRAME[SEEN], y[SEEN]).predict(FRAME[NEW])
+    assert found.mean() == pytest.approx(y.mean(), rel=0.15)
+
+
+def test_a_straight_target_stays_straight_past_its_range():
+    a = RNG.uniform(0, 10, ROWS)
+    model = Regressor().fit(FRAME.with_columns(a=a), 3 * a + 10 + NOISE)
+    assert model.predict(FRAME[:50].with_columns(a=20.0)) == pytest.approx(70, abs=2)
+
+
+def test_a_row_with_no_time_is_of_today():
+    model = Regressor().fit(FRAME.with_columns(hours(ROWS)), Y + ROW / 20)
+    assert model.predict_one(FRAME.row(0, named=True)) == pytest.approx(TRUTH[0] + 250, abs=8)
 
 
 @pytest.mark.parametrize("clock", [hours(ROWS), pl.Series("meter", 0.37 * ROW + NOISE[::-1])], ids=["time", "number"])
@@ -65,6 +77,15 @@ def test_a_number_may_belong_to_a_pair_of_keys():
     stores, products, sales = *RNG.integers(0, 15, (2, ROWS)), RNG.normal(100, 20, (15, 15))
     frame, truth = pl.DataFrame({"store_id": stores, "product_id": products}), sales[stores, products]
     assert error(frame, truth + NOISE, truth) < 4
+
+
+def test_a_holiday_is_known_after_some_years():
+    days = pl.date_range(date(2010, 1, 1), date(2024, 1, 1), eager=True)[:ROWS]
+    closed = ((days.dt.month() == 7) & (days.dt.day() == 4)).to_numpy()
+    frame = FRAME.with_columns(day=days)
+    errors = Regressor().fit(frame[SEEN], (Y - 30 * closed)[SEEN]).predict(frame[NEW]) - TRUTH[NEW]
+    assert errors[closed[NEW]].mean() < -20
+    assert np.abs(errors[np.roll(closed, 1)[NEW]]).mean() < 5
 
 
 def test_weights_count():

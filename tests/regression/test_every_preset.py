@@ -91,6 +91,22 @@ def test_wild_labels_are_not_followed(preset):
     assert rmse(Regressor(preset).fit(FRAME[SEEN], wild).predict(FRAME[NEW]), TRUTH[NEW]) < 0.5 * TRUTH.std()
 
 
+@pytest.mark.parametrize("preset", ["ensemble", "quick"])
+def test_the_mean_of_a_target_that_is_mostly_zero_is_kept(preset):
+    rng = np.random.default_rng(0)
+    claims = (rng.random(4_000) < 0.08) * rng.lognormal(5, 1, 4_000)
+    found = Regressor(preset).fit(FRAME, claims).predict(prices(1_000, 1)[0])
+    assert found.mean() == pytest.approx(claims.mean(), rel=0.25)
+    assert found.min() >= 0
+
+
+@every_preset
+def test_an_interval_from_a_few_rows_is_wide_but_sane(preset):
+    for rows in 1, 2, 3, 5:
+        low, high = Regressor(preset).fit(FRAME[:rows], Y[:rows]).predict_interval(FRAME[:20]).T
+        assert (high - low > 5).all() and (high < 10_000).all()
+
+
 @every_preset
 def test_a_target_that_leaves_its_range_is_followed(preset):
     frame, y, truth = prices(12_000)
@@ -115,11 +131,17 @@ def test_a_constant_target_and_a_single_row(preset, number):
         np.array([1200.5, np.nan, 3, 4], np.float32),
         pl.Series(["1200.5", None, "3", "4e0"]),
         pd.Series([1200.5, pd.NA, 3, 4], dtype="Float64"),
+        np.ma.masked_equal([1200.5, -999, 3, 4], -999),
+        pl.Series([1_200_500, None, 3_000, 4_000], dtype=pl.Duration("ms")),
+        pd.Series(pd.to_timedelta([1200.5, None, 3, 4], unit="s")),
+        np.array([1_200_500, "NaT", 3_000, 4_000], "m8[ms]"),
         ["$1,200.50", "N/A", " 3 ", Decimal(4)],
     ],
 )
 def test_labels_in_any_container_and_spelling(labels):
-    assert Regressor().fit(FRAME[:4], labels).prototypes()["label"].to_list() == [1200.5, 3, 4]
+    model = Regressor().fit(FRAME[:4], labels)
+    assert model.prototypes()["label"].to_list() == [1200.5, 3, 4]
+    assert model.score(FRAME[:4], labels) == pytest.approx(model.score(FRAME[[0, 2, 3]], [1200.5, 3, 4]))
 
 
 @pytest.mark.parametrize("bad", ["high", np.inf, 1e200])

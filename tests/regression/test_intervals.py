@@ -44,6 +44,13 @@ def test_rows_that_come_alone_calibrate_them_too():
     assert 0.85 < np.mean((low <= y[3_000:]) & (y[3_000:] <= high)) < 0.97
 
 
+def test_one_leap_does_not_widen_them_for_long():
+    frame, y, _ = prices(5_000)
+    hits, widths = a_period_ahead(Regressor(), frame, np.where(np.arange(5_000) < 1_000, y, 4 * y), 500)
+    assert widths[-500:].mean() < 3 * 4 * 3.3  # thrice what the noise alone needs
+    assert hits[-1_000:].mean() > 0.87
+
+
 def test_a_steady_shortfall_is_made_up_for():
     """Errors grow by a tenth each lesson, so a plain quantile of the earlier ones would hold about three in four."""
     rng, calibration, hits, scores = np.random.default_rng(0), Calibration(), [], np.tile([0.0, 1], (500, 1))

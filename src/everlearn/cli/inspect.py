@@ -82,7 +82,7 @@ def _target_lines(facts: dict[str, Any]) -> list[str]:
         shown = {name: figure(value) for name, value in number.items() if value is not None}
         pairs = [("Usual", "median {median}, mostly from {low} to {high}".format_map(shown))] if "low" in shown else []
         if number["held_out"]:
-            pairs.append(("Error", "RMSE {rmse}, mean {mae}, on {held_out} held-out rows".format_map(shown)))
+            pairs.append(("Error", "RMSE {rmse}, MAE {mae}, on {held_out} held-out rows".format_map(shown)))
         return ["\nPredicts a number", *_aligned(pairs, "  ")]
     recalled = {entry["label"]: _recall(entry) for entry in facts["recall"]}
     classes = [(e["label"], counted(e["rows"], "row") + recalled.get(e["label"], "")) for e in facts["classes"]]

@@ -17,7 +17,7 @@ from everlearn.operation.verdicts import check_request
 from everlearn.tables.files.paths import expand
 from everlearn.tables.kinds import IGNORED
 from everlearn.tables.names import figure, quoted
-from everlearn.targets.classes import EITHER_TASK
+from everlearn.targets.classes import EITHER_TASK, fractions_among
 from everlearn.targets.quantity import are_numbers
 from everlearn.targets.target import CLASS
 
@@ -57,7 +57,8 @@ def run(plan: Plan, path: Path, settings: Settings) -> None:
     rows, files = counted(model.rows - update.rows_before, "row"), counted(update.files_learned, "file")
     lines = [f"Learned {rows} from {files}{skipped}.", target_line(model), *columns_lines(model)]
     lines += [*leak_lines(model.leaks()), _score_line(model, update.scorer, had_new_class)]
-    if not classes and model.schema.task is None and len(model.classes) >= _GRADES and are_numbers(model.classes):
+    may_measure = len(model.classes) >= _GRADES or fractions_among(model.classes)
+    if not classes and model.schema.task is None and may_measure and are_numbers(model.classes):
         note(f"The labels are numbers, and were learned as classes. {EITHER_TASK}")
     show("\n".join([*lines, f"Saved {path}, which has learned {counted(model.rows, 'row')} in all."]))
 
@@ -88,11 +89,12 @@ def _opened(path: Path, settings: Settings) -> tuple[Model, list[str]]:
         model.require_rows()
         if settings.method is not None:
             presets.untrained(settings.method)
+        if settings.task not in (None, task := model.schema.task or CLASS):
+            raise EverlearnError(f"{path} predicts a {task}. For --task {settings.task}, start a new model.")
         method = settings.method and settings.method.lower()
         for flag, given, stored in (
             ("--method", method, model.preset),
             ("--max-rows", settings.max_rows, model.max_rows),
-            ("--task", settings.task, model.schema.task or CLASS),
             ("--seed", settings.seed, model.seed),
         ):
             if given is not None and given != stored:

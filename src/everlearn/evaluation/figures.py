@@ -59,7 +59,7 @@ def _errors(result: Measurements) -> Iterator[Chart]:
 
 
 def _means(result: Measurements) -> Iterator[Chart]:
-    figure = _curves(result, result.methods, "mean prediction", _mean_of(PREDICTIONS, ROWS))
+    figure = _curves(result, result.methods, "mean prediction; dots are true", _mean_of(PREDICTIONS, ROWS))
     edges, totals = _over_time(result, next(iter(result.scores)))
     figure.axes[0].plot(_middles(edges), _mean_of(NUMBERS, ROWS)(totals), "k.", zorder=4)
     caption = "The dots are the means of the true numbers. A line that stays on one side of them lags behind a change."

@@ -21,7 +21,7 @@ from everlearn.tables.kinds import IGNORED
 from everlearn.tables.limits import LEADING_ROWS
 from everlearn.tables.names import find, listed, unique_names
 from everlearn.tables.table import Cells, Table
-from everlearn.targets.labels import read_labels
+from everlearn.targets.labels import label_cells
 from everlearn.targets.target import NO_LABEL
 
 CHUNK_ROWS = 20_000
@@ -37,15 +37,16 @@ class Chunk(NamedTuple):
 
 
 class Reader:
-    """Reads the data once. The period and time columns are features only if they are given a kind."""
+    """Reads the data once. The period and time columns are features only if given a kind, but for a forecast's time."""
 
     def __init__(self, setup: Setup, note: Callable[[str], None]) -> None:
         self.setup, self._note, self.leaks = setup, note, LeakWatch()
         self.schema = Schema(setup.kinds, setup.rich, task=setup.task)
         if isinstance(setup.target, str):
             self.schema.name_target(setup.target)
+        takes_time = setup.rich and self.schema.predicts_numbers  # a forecast needs its calendar
         for name in setup.ordering_columns:
-            if not self.schema.encoder.asked_kind(name):
+            if not (takes_time and name == setup.time) and not self.schema.encoder.asked_kind(name):
                 self.schema.encoder.declare(name, IGNORED)
         self.names = list(setup.files) or [f"frame {number + 1}" for number in range(len(setup.frames))]
         self.column_order: list[str] = []  # as in the first frame
@@ -72,8 +73,10 @@ class Reader:
             table, is_named = as_table(frame := setup.frames[0]), isinstance(setup.target, str)
             if is_named and not find(setup.target, unique_names(table.names)):
                 return False
-            labels = read_labels(_column(frame, table, setup.target) if is_named else setup.target)
-            first: Cells = labels.take(slice(LEADING_ROWS)).cells()
+            try:
+                first = label_cells(_column(frame, table, setup.target) if is_named else setup.target)[:LEADING_ROWS]
+            except TypeError:  # which reading them will put into words
+                return False
             return suggests_number(lambda cells: cells, first, table, setup.target if is_named else "")
         if setup.files[0] in ("-", "/dev/stdin") or not Path(setup.files[0]).is_file():
             return False

@@ -40,8 +40,8 @@ _OF_CLASSES = _Words(
     lambda value: f"{100 * value:+.1f}",
 )
 _OF_NUMBERS = _Words(
-    {"rmse": "RMSE", "mae": "mean error", "bias": "bias"},
-    ("RMSE", "mean error"),
+    {"rmse": "RMSE", "mae": "MAE", "bias": "bias"},
+    ("RMSE", "MAE"),
     {"average_rmse": "avg. RMSE", "forgetting": "forgetting"},
     "the target's unit",
     figure,

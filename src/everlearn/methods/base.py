@@ -13,6 +13,7 @@ from everlearn.methods.part import Part
 
 _SMALL_PIECE, _PIECE = 512, 2_048  # rows: enough to be worth a thread, and few enough to stay in cache
 _MANY_PIECES = 16  # so that the threads end at about the same time
+_FEWEST_FOR_NUMBERS = 45  # kept rows, as no method has sums alone to predict a number from
 
 # The roles of features. A method that does not take all kinds meets only the first two.
 NUMBER, CATEGORY = "number", "category"
@@ -67,10 +68,12 @@ class Method(Part, ABC):
         """
         raise EverlearnError(f"The method {self.type_name} cannot predict numbers.")
 
-    def require_room(self, max_rows: int | None, least: int) -> None:
+    def require_room(self, max_rows: int | None) -> None:
         """Refuse a budget that is too small for predicting numbers."""
-        if max_rows is not None and max_rows < least:
-            raise EverlearnError(f"To predict a number, max_rows must be at least {least}, not {max_rows}.")
+        if max_rows is not None and max_rows < _FEWEST_FOR_NUMBERS:
+            raise EverlearnError(
+                f"To predict a number, max_rows must be at least {_FEWEST_FOR_NUMBERS}, not {max_rows}."
+            )
 
     @abstractmethod
     def start(self, seed: int, max_rows: int | None) -> None:

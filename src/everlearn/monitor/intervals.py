@@ -18,6 +18,8 @@ _COVERAGES = np.array([0.5, 0.8, 0.9, 0.95, 0.99])  # that are tracked; others t
 _RATE, _MOST_SHIFT = 0.08, 4.0  # of the shifts, in log-odds: for a full lesson, and in all. A faster rate only widens
 _SHAPED_AT = 0.9  # the coverage that an interval's shape is chosen for
 _POWERS, _LEAST_SIDE = (1.0, 0.75, 0.5, 0.25), 0.15  # of the spread; and the least share of an interval on either side
+USUAL_ERROR = 0.8  # the median one in spreads, of a model that meets no drift
+_MOST_SHOCK = 2.0  # times the usual errors, to which a lesson's are scaled down: one leap must not widen the next ten
 _FEW_ROWS = 8  # a spread that rests on so many is doubled
 _LARGEST = 1e12  # in spreads, so that float32 holds it
 
@@ -42,6 +44,12 @@ def check_coverage(coverage: float) -> None:
         raise EverlearnError(f"An interval's coverage must lie between 0 and 1, such as 0.9, not {coverage!r}.")
 
 
+def without_shock(misses: np.ndarray, usual: float = 0) -> np.ndarray:
+    """The misses, scaled down if most are far larger than the `usual` error."""
+    shock = np.median(np.abs(misses[:, 0])) / (_MOST_SHOCK * max(usual, USUAL_ERROR)) if len(misses) else 0
+    return misses / np.array([max(shock, 1), 1], np.float32)
+
+
 @dataclass
 class Calibration:
     """The latest misses of rows that were predicted before they were learned.
@@ -55,6 +63,7 @@ class Calibration:
     waiting: list[list[float]] = field(default_factory=list)
     power: float = 1.0
     lean: float = 0.5  # the share of an interval that lies above the prediction
+    last_error: float = 0.0  # the median one of the last step, in spreads; large errors that stay are no shock
     shifts: np.ndarray = field(default_factory=lambda: np.zeros(len(_COVERAGES)))
     unjudged: int = 0  # rows learned since any was predicted for this
 
@@ -74,7 +83,8 @@ class Calibration:
         """(rows, below | above). `first_misses` stand in until a lesson has been predicted."""
         misses = self.misses if len(self.misses) else first_misses
         if len(misses) < _FEWEST:  # too few to show more than that errors have a long tail
-            return np.outer(spreads * -math.log1p(-coverage) * (1 + _FEW_ROWS / rows), [-1, 1])
+            error = max(np.abs(misses[:, 0]).sum() / max(len(misses), 1), 1)
+            return np.outer(spreads * error * -math.log1p(-coverage) * (1 + _FEW_ROWS / rows), [-1, 1])
         widths = spreads**self.power * self._quantiles(self._widths(misses), np.array([coverage]))
         return np.outer(widths, [self.lean - 1, self.lean])
 
@@ -92,7 +102,8 @@ class Calibration:
             excess = (self._widths(new)[:, None] > reaches).mean(axis=0) - (1 - _COVERAGES)
             step = _RATE * min(len(new) / A_LESSON, 1) * excess / (_COVERAGES * (1 - _COVERAGES))
             self.shifts = np.clip(self.shifts + step, -_MOST_SHIFT, _MOST_SHIFT)
-        self.misses = np.vstack([self.misses, new])[-_KEPT:]
+        usual, self.last_error = max(self.usual_error(), self.last_error), float(np.median(np.abs(new[:, 0])))
+        self.misses = np.vstack([self.misses, without_shock(new, usual)])[-_KEPT:]
         self.power = min(_POWERS, key=self._pinball_loss)
         ordered, span = np.sort(_scaled(self.misses, self.power)), int(_SHAPED_AT * len(self.misses))
         low, high = ordered[(start := (ordered[span:] - ordered[:-span]).argmin())], ordered[start + span]

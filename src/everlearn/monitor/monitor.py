@@ -12,7 +12,7 @@ from everlearn.methods.base import SPREAD, VALUE, Method
 from everlearn.methods.part import State
 from everlearn.monitor.alerts import AlertScores
 from everlearn.monitor.guard import Guard
-from everlearn.monitor.intervals import A_LESSON, Calibration, check_coverage, misses_of
+from everlearn.monitor.intervals import A_LESSON, Calibration, check_coverage, misses_of, without_shock
 from everlearn.monitor.kept import evenly
 from everlearn.monitor.leaks import LeakWatch
 from everlearn.monitor.novelty import Novelty
@@ -23,6 +23,7 @@ from everlearn.schema import Schema
 from everlearn.tables.limits import ENOUGH_ROWS, LEADING_ROWS
 from everlearn.targets.target import NO_LABEL
 
+_FEW_ROWS = 100  # below which an interval also goes by how much the labels vary
 _JUDGED_EVERY = 5  # of the rows that come alone; it shares no factor with the hours of a day or the days of a week
 _JUDGED_SHARE = 16  # a method that refits is asked again once one in so many of its rows are new
 
@@ -56,7 +57,10 @@ class Monitor:
         check_coverage(coverage)
         known = self.calibration.misses
         first = known if len(known) else self._view(_held_misses, schema, method)
-        ends = scores[:, VALUE, None] + self.calibration.reaches(scores[:, SPREAD], coverage, first, schema.target.rows)
+        rows, spreads = schema.target.rows, scores[:, SPREAD]
+        if rows < _FEW_ROWS and len(numbers := method.memory()[0][:, 0]):  # which a method may know by heart
+            spreads = np.maximum(spreads, numbers.std() / 2 if rows > 2 else np.abs(scores[:, VALUE]))
+        ends = scores[:, VALUE, None] + self.calibration.reaches(spreads, coverage, first, rows)
         ends[:, 0] = np.maximum(ends[:, 0], np.minimum(scores[:, VALUE], floor))
         return ends
 
@@ -123,5 +127,7 @@ class Monitor:
 
 
 def _held_misses(method: Method, schema: Schema) -> np.ndarray:
+    """A method that follows its last rows may be far off for old ones, which says little about the next."""
     x = np.array(method.held_out()[0])
-    return misses_of(method.scores(x), x[:, 0]) if len(x) else np.zeros((0, 2), np.float32)
+    misses = misses_of(method.scores(x), x[:, 0]) if len(x) else np.zeros((0, 2), np.float32)
+    return without_shock(misses) if schema.target.rows >= LEADING_ROWS else misses

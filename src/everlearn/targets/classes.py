@@ -18,8 +18,8 @@ from everlearn.targets.labels import Label, Labels, label_array, label_key, read
 from everlearn.targets.target import NO_LABEL, Target
 
 EITHER_TASK = (
-    "To predict it as a number, start a model with --task number, or use everlearn.Regressor in Python. "
-    "If its values do name classes, start one with --task class."
+    "To predict a number, start a model with --task number, or use everlearn.Regressor in Python. "
+    "If the labels do name classes, start one with --task class."
 )
 
 

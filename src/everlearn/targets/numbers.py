@@ -10,9 +10,11 @@ import polars as pl
 from everlearn.errors import EverlearnError
 from everlearn.tables import cells
 from everlearn.tables.column import Change
+from everlearn.tables.distinct import distinct
 from everlearn.tables.limits import MAX_MAGNITUDE
 from everlearn.tables.names import fold, quoted
-from everlearn.targets.labels import Labels, label_cells, read_labels
+from everlearn.tables.table import Cells, as_list
+from everlearn.targets.labels import Labels, label_cells, plain_label
 from everlearn.targets.target import NO_LABEL, Target
 
 _PLAIN = float, int, np.int64
@@ -46,15 +48,16 @@ def read_amounts(labels: Any, first_row: int = 0, column: str = "") -> Amounts:
     """Numbers in any container and spelling. A gap or a placeholder is no label, and any other text is refused."""
     if isinstance(labels, Amounts):
         return labels
-    if (values := _as_floats(labels)) is None:
-        distinct, places = read_labels(labels)
-        values = np.array(list(map(_amount, distinct)), np.float64)[places]
+    own = labels.cells() if isinstance(labels, Labels) else _cells_of(labels)
+    if (values := _as_floats(own)) is None:
+        different, places = distinct(own)
+        values = np.array(list(map(_amount, different)), np.float64)[places]
     if (is_bad := np.abs(values) > MAX_MAGNITUDE).any():
-        cell = read_labels(labels).take(slice(row := int(is_bad.argmax()), row + 1)).cells()[0]
+        cell = as_list(own[(row := int(is_bad.argmax())) : row + 1])[0]
         subject = f"the target {quoted(column)}" if column else "The target"
+        hint = " Write decimals with a point." if "," in str(cell) else " Leave it empty for no label." * bool(column)
         raise EverlearnError(
-            f"{subject} must be a finite number, but row {first_row + row + 1:,} has {quoted(cell)}. "
-            "A row with no label has an empty cell there."
+            f"{subject} must be a finite number, but row {first_row + row + 1:,} has {quoted(cell)}.{hint}"
         )
     return Amounts(values)
 
@@ -98,12 +101,17 @@ class Numbers(Target):
         self.has_negatives = state["has_negatives"]
 
 
-def _as_floats(labels: Any) -> np.ndarray | None:
-    """The labels, if they can be read all at once."""
+def _cells_of(labels: Any) -> Cells:
     try:
-        own = None if isinstance(labels, Labels) else label_cells(labels)
+        own = label_cells(np.ma.filled(labels.astype(np.float64), np.nan) if np.ma.isMaskedArray(labels) else labels)
+        hash(tuple(own) if isinstance(own, list) else None)
     except TypeError:
-        return None
+        raise EverlearnError("y must hold one number for each row.") from None
+    return own / np.timedelta64(1, "s") if isinstance(own, np.ndarray) and own.dtype.kind == "m" else own
+
+
+def _as_floats(own: Cells) -> np.ndarray | None:
+    """The labels, if they can be read all at once."""
     if isinstance(own, pl.Series) and (own.dtype.is_numeric() or own.dtype == pl.String):
         floats = own.cast(pl.Float64, strict=False)
         return floats.to_numpy() if floats.null_count() == own.null_count() else None
@@ -112,10 +120,14 @@ def _as_floats(labels: Any) -> np.ndarray | None:
 
 def _amount(label: Any) -> float:
     """Infinite for a label that is no number."""
-    if label is None or (isinstance(label, str) and fold(label) in cells.PLACEHOLDERS):
+    if cells.is_gap(label) or label != label or (isinstance(label, str) and _is_placeholder(label)):
         return math.nan
     try:
         value = cells.number(label)
     except ValueError:
         return math.inf
     return value if abs(value) < MAX_MAGNITUDE else math.inf
+
+
+def _is_placeholder(text: str) -> bool:
+    return fold(text) in cells.PLACEHOLDERS or plain_label(text) is None

@@ -9,9 +9,9 @@ import numpy as np
 from everlearn.errors import EverlearnError
 from everlearn.tables.limits import LEADING_ROWS, MAX_FRACTIONAL_CLASSES
 from everlearn.tables.names import listed
-from everlearn.tables.table import Cells
+from everlearn.tables.table import Cells, as_list
 from everlearn.targets.classes import EITHER_TASK, Classes, fractions_among
-from everlearn.targets.labels import Label, read_labels
+from everlearn.targets.labels import Label
 from everlearn.targets.numbers import read_amounts
 from everlearn.targets.target import NO_LABEL
 
@@ -34,7 +34,7 @@ def is_plainly_a_number(labels: Cells, features: Callable[[], np.ndarray]) -> bo
     met, y = np.unique(values[labelled], return_inverse=True)
     if len(fractions_among(met.tolist())) > MAX_FRACTIONAL_CLASSES:
         return True
-    are_codes = any(isinstance(label, str) and _CODE(label) for label in read_labels(labels).values)
+    are_codes = any(isinstance(label, str) and _CODE(label) for label in as_list(labels))
     return len(met) >= _MANY_VALUES and not are_codes and _is_quantity(met, np.bincount(y), y, features()[labelled])
 
 

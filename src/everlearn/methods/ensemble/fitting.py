@@ -25,7 +25,8 @@ from everlearn.methods.part import aligned
 
 SYMMETRIC, ADDITIVE = "symmetric trees", "additive"  # the second with the free trees that start from it
 NETWORK = "network"
-PARTS = SYMMETRIC, ADDITIVE, RIDGE, NETWORK
+OUTLIER_CHECK = "outlier check"  # only for a number
+PARTS = SYMMETRIC, ADDITIVE, RIDGE, NETWORK, OUTLIER_CHECK
 
 
 class _Booster(NamedTuple):

@@ -63,7 +63,8 @@ class Inputs(Part):
         totals = sample.totals_
         times = [feature for feature, role in enumerate(layout.roles) if role == TIME]
         self.numbers_ = np.setdiff1d(usable_numbers(layout, rows.x), left_out).astype(np.int64)
-        self.sources_ = token_sums.sources_of(layout)
+        dates = [time for time in times if _span(rows.x[:, time]) >= tuning.DAYS_FOR_DATES]
+        self.sources_ = token_sums.sources_of(layout, dates)
         self.gaps_ = np.array([(time, times[0]) for time in times[1:]], np.int64).reshape(-1, 2)
         commonest = np.argsort(-totals, kind="stable")
         self.classes_ = commonest[1:] if len(totals) <= 2 else commonest[: tuning.RATE_CLASSES]

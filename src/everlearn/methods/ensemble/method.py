@@ -20,7 +20,8 @@ class Ensemble(Refitting[Fitted]):
     """For labels that come in batches, late and in any order. It gives no special trust to its last rows.
 
     `without` names parts to leave out, to measure what each adds: "symmetric trees", "additive", "ridge" or "network".
-    The last learns from the trees which columns matter, so it needs one of the first two.
+    The last learns from the trees which columns matter, so it needs one of the first two. For a number, it may
+    also name the "outlier check".
     """
 
     def for_numbers(self) -> Method:

@@ -9,7 +9,7 @@ import numpy as np
 
 from everlearn.kernels.jit import kernel
 from everlearn.kernels.random import generator
-from everlearn.methods.base import CATEGORY, NUMBER, WORD, Layout, Method
+from everlearn.methods.base import CATEGORY, NUMBER, TIME, WORD, Layout, Method
 from everlearn.methods.ensemble import token_sums, tuning
 from everlearn.methods.ensemble.fitting import PARTS
 from everlearn.methods.ensemble.sample import Kept, Sample
@@ -121,7 +121,9 @@ class Refitting[Fit](Method):
         return Layout(tuple(self.owners_), categorical, classes, tuple(self.roles_), tuple(self.owners_))
 
     def _make_table(self) -> None:
-        self._sources = token_sums.sources_of(self._layout(0))
+        self._sources = token_sums.sources_of(
+            self._layout(0), [j for j, role in enumerate(self.roles_) if role == TIME]
+        )
         if len(self._sources) and self._budget and not len(self.table_):
             self.table_ = np.zeros(tuning.TABLE_CELLS)
 

@@ -1,9 +1,10 @@
 """Sums of the target by category and by word, over all history, in one hashed table of a fixed size.
 
 A token is a category or a word, hashed with its column. A source is the first and last feature of such a column, and
-then a second column of categories that it is paired with, or -1.
+then a second column of categories that it is paired with, or `DATE`, or -1.
 """
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from everlearn.methods.base import CATEGORY, WORD, Layout
 from everlearn.methods.ensemble import tuning
 
 NO_TOKEN = -1
+DATE = -2  # in place of a partner: the feature is a time, whose day of the calendar is the token
 _ALL = -1  # in place of a class: the weight of all rows
 _MISSING = -2  # a code: a missing category is a category too, and so is an empty text
 
@@ -29,8 +31,11 @@ class Rates(NamedTuple):
     common: float
 
 
-def sources_of(layout: Layout) -> np.ndarray:
-    """(sources, 3). A number may belong to a pair of categories, as sales do to a product in a store."""
+def sources_of(layout: Layout, dates: Sequence[int] = ()) -> np.ndarray:
+    """(sources, 3). A number may belong to a pair of categories, as sales do to a product in a store.
+
+    It may also belong to a day of the calendar, such as a holiday, of the time features in `dates`.
+    """
     found: list[list[int]] = []
     for feature, (role, owner) in enumerate(zip(layout.roles, layout.owners, strict=True)):
         if role == WORD and found and (layout.roles[feature - 1], layout.owners[feature - 1]) == (WORD, owner):
@@ -40,6 +45,7 @@ def sources_of(layout: Layout) -> np.ndarray:
     categories = [feature for feature, role in enumerate(layout.roles) if role == CATEGORY]
     if layout.has_target and len(categories) <= tuning.PAIRED_COLUMNS:
         found += [[one, one, other] for one, other in combinations(categories, 2)]
+    found += [[time, time, DATE] for time in dates if layout.has_target]
     return np.array(found, np.int64).reshape(-1, 3)
 
 
@@ -48,6 +54,13 @@ def tokens_of(x: np.ndarray, sources: np.ndarray) -> np.ndarray:
     tokens = np.empty((len(x), int((sources[:, 1] - sources[:, 0] + 1).sum())), np.int64)
     hash_tokens(x, sources, tokens)
     return tokens
+
+
+@inline
+def _day_of_calendar(days: float) -> float:
+    """Since the first of March, so that a leap day moves no other. It holds from 1901 to 2099."""
+    in_cycle = (np.floor(days) - 790) % 1_461  # 1 March 1972 is day 790
+    return in_cycle - 365 * min(in_cycle // 365, 3.0) if days == days else days
 
 
 @inline
@@ -62,7 +75,7 @@ def hash_tokens(x: np.ndarray, sources: np.ndarray, tokens: np.ndarray) -> None:
         place = 0
         for first, last, partner in sources:
             for feature in range(first, last + 1):
-                code = x[r, feature]
+                code = _day_of_calendar(x[r, feature]) if partner == DATE else x[r, feature]
                 code = _MISSING if code != code and feature == first else code
                 if code == code:
                     mixed = scramble(_tagged(first, code))

@@ -108,6 +108,7 @@ YOUNG_RATE_ROWS, YOUNG_RATE = 20, 0.002  # a class that has just come is taken t
 # --- Default, for a number: the target ---
 MOST_TAMED = 8.0  # where tamed targets are cut: 1,500 spreads from the median
 PAIRED_COLUMNS = 4  # of categories; with more, their pairs would crowd out the other columns
+DAYS_FOR_DATES = 3 * 365  # before a day of the calendar is a category; with two years, one year's weather was learned
 FAR_OUT = 1.4  # as a tamed target, about two spreads from the median; nearer ones can do little harm
 ROUGH_TREES, ROUGH_WEIGHT = 50, 0.1  # a leaf's penalty is then ten rows, so that it cannot follow one of them
 USUAL_ERRORS, OUTLIER_ERRORS = 0.9, 5.0  # an outlier's error is five times that quantile: 8 deviations of normal noise
@@ -131,6 +132,7 @@ MOST_LEVEL = 10.0  # in deviations or in the logarithm, where Newton's step may 
 RANGE_TAIL = 0.01  # of a column's values on each side, which lie outside its usual range
 LOG_REACH = 0.6  # of that range from its middle, so a little past either end
 LINE_PENALTY = 1.0  # in rows, on a slope across the whole range; it only settles columns that say the same
+AS_GOOD = 1.01  # of the best part's squared error, within which the line alone shows the target to be straight
 LINE_STEPS, LINE_TOLERANCE = 8, 0.01  # of Newton's method, which takes one step unless the link is logarithmic
 
 # --- Default, for a number: the spread ---
@@ -236,7 +238,9 @@ DRIFT_SUSPECT, DRIFT_SUSPECT_HORIZON = 3, 3_000  # past this excess the rate all
 
 # --- Quick, for a number: what is followed ---
 NUMBER_HORIZON, MISS_HORIZON = 3_000, 300  # of the target's mean and deviation; and of the usual error
-MOST_SURPRISE = 8.0  # mean deviations by which a number may miss its prediction and still be learned in full
+MOST_SURPRISE, WILD = 10.0, 100.0  # spreads: a number that misses by more is held to that, or else passed over
+SCALE_ROWS, SCALE_INTERVAL = 500, 200  # the latest rows that give that spread, and how often they are looked at
+MOST_DOUBT = 5.0  # times the trees' usual disagreement, which is next to nothing at first
 EVEN_DOUBT = 0.4  # of a spread, which does not go by how far the trees disagree
 RECENT_ERROR_ROWS, LONG_ERROR_ROWS = 6, 100  # of the two moving averages of the errors
 LEAST_SIZE, MOST_RATIO = 0.1, 3.0  # keep errors that are shares of a prediction sane where that is near zero

@@ -17,7 +17,6 @@ from everlearn.methods.neural.mlp import MLP
 from everlearn.methods.neural.network import Network
 from everlearn.methods.neural.normalizers import Clean, Normalizer
 from everlearn.methods.neural.strategies import Replay, Strategy
-from everlearn.methods.scale import Scale
 
 _LEAST_MEMORY = 3
 _EARLY_PASSES, _EARLY_STEPS = 30, 600  # a number takes about so many steps to learn, which a small table would not give
@@ -177,6 +176,7 @@ class NumberNeural(Neural):
     type_name = "Neural"
 
     def start(self, seed: int, max_rows: int | None) -> None:
+        self.require_room(max_rows)
         super().start(seed, max_rows)
         self.knots = Knots()
         self.knots.start()
@@ -194,7 +194,8 @@ class NumberNeural(Neural):
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         if not self.optimizer.steps_:
-            return np.tile(Scale.of(self.waiting.held()[0][:, 0]), (len(x), 1))
+            numbers = self.waiting.held()[0][:, 0]
+            return np.tile([np.median(numbers), np.ptp(numbers) / 2], (len(x), 1))
         return self.knots.scores(self.network.probabilities(self._encoded(x)))
 
     def _passes(self) -> int:

@@ -45,7 +45,8 @@ def csv_layout(source: Source, head: Lines, dialect: Dialect) -> FileLayout:
     layout, rows = headed(source, numbered, dialect)
     columns = columns_of(source, layout, rows)
     layout.styles = styles_of(columns, source.options.decimal, layout.usual_mark)
-    source.usual_mark = next(filter(None, (style.mark for style in layout.styles.values())), layout.usual_mark)
+    source.decimal_mark = next(filter(None, (style.mark for style in layout.styles.values())), None)
+    source.usual_mark = source.decimal_mark or layout.usual_mark
     if head.data.startswith(b'"') and not re.search(rb"[A-Za-z]", _NO_TEXT_OF_R.sub(b"", head.data)):
         layout.quotes_all_text = True
     _find_floats(layout, {name: cells for name, cells in columns.items() if not find(name, source.options.kept)})

@@ -121,7 +121,7 @@ def plain_writer(source: Source, name: str, leading: Cells) -> Callable[[Cells],
     """`plainly`, for a column that was read as it is written. It leaves alone cells that are not text."""
     texts = [cell for cell in as_list(leading) if cell and isinstance(cell, str)]
     style = styles_of({name: texts}, source.options.decimal, source.usual_mark).get(name)
-    style = style or Style(source.options.decimal, texts)
+    style = Style((style.mark if style else source.options.decimal) or source.decimal_mark, texts)
 
     def written(cells: Cells) -> Cells:
         if isinstance(cells, list) and {type(cell) for cell in cells} <= {str, type(None)}:

@@ -52,7 +52,8 @@ class Source:
     unreadable: dict[int, str] = field(default_factory=dict)  # by line, why it was replaced with a broken one
     skipped: deque[int] | None = None  # if they are wanted: for each row that is left out, the rows before it
     unended_cell: tuple[int, str] | None = None  # the row and column of a last cell with no line end behind it
-    usual_mark: str | None = None  # for decimals, going by its columns of numbers or else by its separator
+    decimal_mark: str | None = None  # that its columns of numbers have
+    usual_mark: str | None = None  # that one, or else the one that goes with its separator
     is_sparse: bool = False  # whether rows leave out the fields that they have no value for
 
     @property

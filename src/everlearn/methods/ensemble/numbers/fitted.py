@@ -43,6 +43,13 @@ class Sum(Part):
         line = along(rows.measures, self.line_) if len(self.line_) > 1 else self.line_
         return np.interp(rows.moments, *self.levels_) + outputs + line
 
+    def straight_part(self) -> Sum:
+        """The line and the level alone."""
+        part = Sum()
+        part.start()
+        part.line_, part.levels_ = self.line_, self.levels_
+        return part
+
 
 def mean_of(sums: list[Sum], weights: np.ndarray) -> Sum:
     """One sum that gives the weighted mean of these."""

@@ -15,7 +15,7 @@ from everlearn.methods.ensemble import tuning
 from everlearn.methods.ensemble.additive import Additive, additive_outputs
 from everlearn.methods.ensemble.boosting import boost
 from everlearn.methods.ensemble.fitted import tree_outputs
-from everlearn.methods.ensemble.fitting import ADDITIVE, SYMMETRIC
+from everlearn.methods.ensemble.fitting import ADDITIVE, OUTLIER_CHECK, SYMMETRIC
 from everlearn.methods.ensemble.folds import folds_to_try
 from everlearn.methods.ensemble.inputs import usable_numbers
 from everlearn.methods.ensemble.numbers.fitted import NumberFitted, Seen, Sum, grown, mean_of
@@ -37,9 +37,10 @@ class _Recipe(NamedTuple):
     trees: str
 
 
+_STRAIGHT = _Recipe(False, True, ADDITIVE)
 _RECIPES = (
     _Recipe(False, False, SYMMETRIC),
-    _Recipe(False, True, ADDITIVE),
+    _STRAIGHT,
     _Recipe(True, False, ADDITIVE),
     _Recipe(True, True, SYMMETRIC),
 )
@@ -52,7 +53,10 @@ class NumberFitting:
     next one. What the columns leave unexplained goes to a level, and to the line.
     """
 
-    def __init__(self, layout: Layout, sample: Sample, table: np.ndarray, shares: np.ndarray, seed: int) -> None:
+    def __init__(
+        self, layout: Layout, sample: Sample, table: np.ndarray, shares: np.ndarray, seed: int, without: Sequence[str]
+    ) -> None:
+        self.without = without
         self.seed, self.fitted, rows = [seed, sample.admitted], NumberFitted(), sample.sampled()
         fitted = self.fitted
         fitted.start()
@@ -61,27 +65,35 @@ class NumberFitting:
         fitted.ruler.fit(rows.x, usable_numbers(layout, rows.x), timeline.dating)
         fitted.time_ = next(iter(timeline.dating), None)
         self.rows = Seen(coded, fitted.ruler.of(rows.x), timeline.moments)
-        self.y = y = without_outliers(rows.x[:, 0], self.rows, timeline.runs, self._rng(_FOR_OUTLIERS))
+        y, rng = rows.x[:, 0], self._rng(_FOR_OUTLIERS)
+        self.y = y = y if OUTLIER_CHECK in without else without_outliers(y, self.rows, timeline.runs, rng)
         self.mean = float(y[0] + np.average(y - y[0], weights=timeline.weights))
         self.unit = float(np.sqrt(np.average((y - self.mean) ** 2, weights=timeline.weights)))
         fitted.factors_[0], fitted.spreads_[1] = self.mean, self.unit
         if y.min() >= 0 < self.mean:
             fitted.least_, fitted.most_log_ = 0.0, float(np.log(y.max() / self.mean))
 
-    def run(self, without: Sequence[str]) -> NumberFitted:
-        """Fit all parts but those named."""
+    def run(self) -> NumberFitted:
+        """Fit all parts but those named in `without`."""
         fitted, timeline = self.fitted, self.timeline
         has_logs = fitted.least_ == 0 and self.unit > tuning.LEAST_VARIATION * self.mean
-        recipes = [own for own in _RECIPES if own.trees not in without and (has_logs or not own.is_log)]
+        recipes = [own for own in _RECIPES if own.trees not in self.without and (has_logs or not own.is_log)]
         tried = folds_to_try(timeline.folds, tuning.NUMBER_COST)
         if not (recipes and tried and self.unit):
             return fitted
-        trials = side_by_side([partial(self._try, recipe, fold) for recipe in recipes for fold in tried])
+        trials = side_by_side([partial(self._fit, recipe, tuning.ROUNDS, fold) for recipe in recipes for fold in tried])
         by_recipe = list(batched(trials, len(tried), strict=True))
         rows = np.concatenate([np.flatnonzero(timeline.folds == fold) for fold in tried])
-        answers = np.array([np.concatenate([values for values, _ in own]) for own in by_recipe]) - self.mean
-        weights = _mix(answers / self.unit, (self.y[rows] - self.mean) / self.unit, timeline.weights[rows])
-        rounds = [round(tuning.MORE_ROUNDS * np.mean([trees for _, trees in own])) for own in by_recipe]
+        answers = np.array([self._answers(*own, tried) for own in zip(recipes, by_recipe, strict=True)])
+        y, weights = (self.y[rows] - self.mean) / self.unit, timeline.weights[rows]
+        if _STRAIGHT in recipes:
+            place = recipes.index(_STRAIGHT)
+            line = self._answers(_STRAIGHT, [own.straight_part() for own in by_recipe[place]], tried)
+            line_error, *errors = ((np.vstack([line, answers]) - y) ** 2 * weights).sum(axis=1)
+            if line_error <= tuning.AS_GOOD * min(errors):  # the others would only keep it from going past its range
+                recipes, by_recipe, answers = [_STRAIGHT], [by_recipe[place]], answers[place : place + 1]
+        weights = _mix(answers, y, weights)
+        rounds = [round(tuning.MORE_ROUNDS * np.mean([len(one.splits_) for one in own])) for own in by_recipe]
         kept = weights > 0
         self._keep(list(compress(recipes, kept)), list(compress(rounds, kept)), weights[kept])
         if timeline.is_ordered:
@@ -89,7 +101,7 @@ class NumberFitting:
             loss.derive(np.zeros((1, len(self.y)), _F))
             levels = levels_by_run(loss, timeline.runs, timeline.moments)
             fitted.levels_ = with_future(levels, timeline.moments.max()) * [[1], [self.unit]]
-        values, rng = self.mean + np.einsum("p,pr", weights, answers), self._rng(_FOR_SPREAD)
+        values, rng = self.mean + self.unit * np.einsum("p,pr", weights, answers), self._rng(_FOR_SPREAD)
         fit_spread(fitted, self.rows.take(rows), values, self.y[rows], timeline.runs[rows], rng)
         return fitted
 
@@ -106,12 +118,11 @@ class NumberFitting:
     def _rows_for(self, recipe: _Recipe) -> Seen:
         return self.fitted.for_log(self.rows) if recipe.is_log else self.rows
 
-    def _try(self, recipe: _Recipe, fold: int) -> tuple[np.ndarray, int]:
-        """Its answers for the fold, and how many trees it took."""
-        found = self._fit(recipe, tuning.ROUNDS, fold)
-        outputs = found.of(self.fitted.inputs, self._rows_for(recipe).take(self.timeline.folds == fold))
-        values = self.mean * grown(outputs, self.fitted.most_log_) if recipe.is_log else self.mean + self.unit * outputs
-        return values, len(found.splits_)
+    def _answers(self, recipe: _Recipe, sums: Sequence[Sum], folds: list[int]) -> np.ndarray:
+        """Those of each sum for its fold, in deviations from the mean."""
+        rows, inputs, pairs = self._rows_for(recipe), self.fitted.inputs, zip(sums, folds, strict=True)
+        outputs = np.concatenate([own.of(inputs, rows.take(self.timeline.folds == fold)) for own, fold in pairs])
+        return (grown(outputs, self.fitted.most_log_) - 1) * self.mean / self.unit if recipe.is_log else outputs
 
     def _loss(self, recipe: _Recipe, rows: np.ndarray) -> Deviance:
         """Weighted so that near the mean a row is as steep under either link, whatever the unit."""

@@ -20,7 +20,10 @@ class Ruler(Part):
 
     def start(self) -> None:
         """Know no column."""
-        self.columns_, self.frame_ = np.zeros(0, np.int64), np.zeros((2, 0))  # centres, and inverse ranges
+        self.columns_, self.frame_ = (
+            np.zeros(0, np.int64),
+            np.zeros((3, 0)),
+        )  # centres, inverse ranges, what a gap counts as
         self.reach_ = np.zeros(0, _F)  # how far a line in the logarithm follows each
 
     def fit(self, x: np.ndarray, columns: np.ndarray, times: list[int]) -> None:
@@ -30,11 +33,12 @@ class Ruler(Part):
         places = (np.outer([tuning.RANGE_TAIL, 1 - tuning.RANGE_TAIL], known - 1)).round().astype(np.intp)
         low, high = np.take_along_axis(values, places, axis=0)
         used = high - low > 1e-100
-        self.columns_, self.frame_ = columns[used], np.array([(low + high)[used] / 2, 1 / (high - low)[used]])
-        self.reach_ = np.where(np.isin(self.columns_, times), np.inf, tuning.LOG_REACH).astype(_F)
+        self.columns_, is_time = columns[used], np.isin(columns[used], times)
+        self.frame_ = np.array([(low + high)[used] / 2, 1 / (high - low)[used], is_time / 2])
+        self.reach_ = np.where(is_time, np.inf, tuning.LOG_REACH).astype(_F)
 
     def of(self, x: np.ndarray) -> np.ndarray:
-        """(rows, columns), with a missing number at its centre."""
+        """(rows, columns), with a missing number at its centre, and a missing time at its end."""
         out = np.empty((len(x), len(self.columns_)), _F)
         _measure(x, self.columns_, self.frame_, out)
         return out
@@ -78,4 +82,4 @@ def _measure(x: np.ndarray, columns: np.ndarray, frame: np.ndarray, out: np.ndar
     for r in range(len(x)):
         for j in range(columns.size):
             value = (x[r, columns[j]] - frame[0, j]) * frame[1, j]
-            out[r, j] = squash(squash(value)) if value == value else 0.0
+            out[r, j] = squash(squash(value)) if value == value else frame[2, j]

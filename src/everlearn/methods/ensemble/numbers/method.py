@@ -23,7 +23,7 @@ class NumberEnsemble(Refitting[NumberFitted]):
         return self.untrained()
 
     def start(self, seed: int, max_rows: int | None) -> None:
-        self.require_room(max_rows, tuning.FEWEST_ROWS)
+        self.require_room(max_rows)
         super().start(seed, max_rows)
         self.fitted = NumberFitted()
         self.fitted.start()
@@ -47,4 +47,4 @@ class NumberEnsemble(Refitting[NumberFitted]):
         if not self.sample.size_:
             return self.fitted
         shares = self._shares(self.sample.sampled())
-        return NumberFitting(layout, self.sample, self.table_, shares, self._seed).run(self.without)
+        return NumberFitting(layout, self.sample, self.table_, shares, self._seed, self.without).run()

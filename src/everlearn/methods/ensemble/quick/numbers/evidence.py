@@ -30,7 +30,7 @@ LAST_STEP, LAST_ERROR, LAST_RATIO, RECENT_ERRORS, LONG_ERRORS = range(6, len(EVI
 # What is remembered of each of the latest rows. The errors are those of the trees and the categories together.
 NUMBER, ERROR, RELATIVE_ERROR, RECENT_ERROR, LONG_ERROR, MOMENT = REMEMBERED = range(6)
 # Running figures: of the numbers, of the trees' disagreement, of the errors, and of the time between rows.
-MEAN, DEVIATION, DISAGREEMENT, MISS, PACE, LOWEST, HIGHEST = FIGURES = range(7)
+MEAN, DEVIATION, SCALE, DISAGREEMENT, MISS, PACE, LOWEST, HIGHEST = FIGURES = range(8)
 _AGE_WEIGHTS = np.arange(tuning.NEIGHBOURS, 0, -1) ** -tuning.NUMBER_AGE_POWER / TREES**2  # oldest first
 
 

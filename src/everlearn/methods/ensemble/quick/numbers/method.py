@@ -19,6 +19,7 @@ from everlearn.methods.ensemble.quick.numbers.evidence import (
     FIGURES,
     LOWEST,
     REMEMBERED,
+    SCALE,
     Scratch,
     Sources,
 )
@@ -27,6 +28,7 @@ from everlearn.methods.ensemble.quick.schedule import longest_wait, review_inter
 from everlearn.methods.ensemble.quick.steps import flattened
 from everlearn.methods.ensemble.quick.store import HELD, MEMORY, Store, StoreArrays
 from everlearn.methods.part import State, aligned
+from everlearn.methods.scale import Scale
 
 _SETS = 2 * (len(tuning.NUMBER_PROXIMITY_STEPS) + 1)  # of weights: by proximity, for later rows and for the next ones
 _FIRST_WEIGHTS = np.eye(len(EVIDENCE))[CATEGORIES]
@@ -45,7 +47,7 @@ class NumberQuick(Method):
 
     def start(self, seed: int, max_rows: int | None) -> None:
         self.require("without", set(self.without) <= set(EVIDENCE), f"a tuple of some of {EVIDENCE}")
-        self.require_room(max_rows, tuning.FEWEST_ROWS)
+        self.require_room(max_rows)
         self.rng_, forest_rng, features_rng = generator(seed, streams=3)[:, None]
         self.store, self.forest, self.features = Store(), Forest(), Features()
         self.store.start(tuning.QUICK_ROWS if max_rows is None else max_rows)
@@ -137,6 +139,9 @@ class NumberQuick(Method):
         seen = np.zeros((now - self.reviewed_, len(store.categorical_)))
         seen[:, self.columns_] = store.take(store.latest(len(seen), now))[:, self.columns_]
         self.features.observe(seen)
+        if now <= tuning.SCALE_ROWS or now // tuning.SCALE_INTERVAL > self.reviewed_ // tuning.SCALE_INTERVAL:
+            numbers = store.rows_[store.latest(tuning.SCALE_ROWS, now), 0]
+            self.figures_[SCALE] = Scale.of(numbers).spread if np.ptp(numbers) else 0
         self.reviewed_, self.next_review_ = now, now + min(interval - now % interval, store.window)
         self.sums_ *= np.exp(-len(seen) / tuning.MIXER_HORIZON)
         self._weigh()

@@ -46,7 +46,7 @@ def predict_rows(predicting: tuple, now: int, x: np.ndarray, out: np.ndarray) ->
     for r in range(len(x)):
         base, apart = weigh_row(known.sources, known.work, x, r)
         out[r, VALUE] = _mixed(known, base, weigh_latest(known.sources, known.work, x[r], base, now))
-        doubt = apart / figures[at.DISAGREEMENT] if figures[at.DISAGREEMENT] else 1.0
+        doubt = min(apart / figures[at.DISAGREEMENT], tuning.MOST_DOUBT) if figures[at.DISAGREEMENT] else 1.0
         out[r, SPREAD] = figures[at.MISS] * (tuning.EVEN_DOUBT + (1 - tuning.EVEN_DOUBT) * doubt)
 
 
@@ -63,6 +63,17 @@ def _add_to_sums(sums: np.ndarray, evidence: np.ndarray, wanted: float, scale: f
 @inline
 def _follow(figures: np.ndarray, place: int, value: float, horizon: int, now: int) -> None:
     figures[place] += (value - figures[place]) / min(now + 1, horizon)
+
+
+@inline
+def _tamed(number: float, value: float, figures: np.ndarray) -> float:
+    """A wild number counts only once so many have come that they set the scale."""
+    if not figures[at.SCALE]:
+        return number
+    spread = figures[at.SCALE] + abs(value - figures[at.MEAN]) / 2
+    if abs(number - value) > tuning.WILD * spread:
+        return value
+    return min(max(number, value - tuning.MOST_SURPRISE * spread), value + tuning.MOST_SURPRISE * spread)
 
 
 @inline
@@ -102,8 +113,7 @@ def learn_rows(predicting: tuple, stored: tuple, sums: np.ndarray, rng: np.ndarr
         nearness = weigh_latest(sources, work, row, base, now)
         value, deviation = _mixed(known, base, nearness) if now else number, figures[at.DEVIATION]
         if deviation > 0:
-            reach = tuning.MOST_SURPRISE * (deviation + abs(value - figures[at.MEAN]) / 2)
-            number = min(max(number, value - reach), value + reach)  # a wild one counts only if more follow
+            number = _tamed(number, value, figures)
             _add_to_sums(sums[nearness], work.evidence, number - base, 1 / deviation)
             if now > tuning.DELAY and now % tuning.DELAYED_EVERY == 0:  # many users predict well ahead of their labels
                 nearness = weigh_latest(sources, work, row, base, now - now // tuning.DELAYED_EVERY % tuning.DELAY)
