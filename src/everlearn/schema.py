@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import compress, groupby
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ class Schema:
         self.weight_column: str | None = None  # and their weights, if they have any
         self.revision = self.first_revision = first_revision  # goes up with each change; it is not saved
         self.starts = np.zeros(0, np.int64)  # those of the features, for kernels
+        self._predicted: tuple[int, tuple[Any, ...], np.ndarray | None] = -1, (), None  # the last dict's, and its x
 
     def choose(self, task: str | None, rich: bool) -> None:
         """Say what is predicted, before any row is learned. None stands for classes that nobody has asked for."""
@@ -91,11 +93,17 @@ class Schema:
         return Batch(x, y, self.revision, changes, bad_cells, weights)
 
     def known_row(self, row: Any, learning: bool) -> np.ndarray | None:
-        """The `x` of one dict, if the encoder's shortcut takes it."""
-        values, features = self.encoder.known_row(row, learning) if type(row) is dict else None, self.features
-        if values is None or not (features.derived or features.has_target):
-            return values
-        return features.of(values, self.encoder.texts(row) if features.derived else {})
+        """The `x` of one dict, if the encoder's shortcut takes it. One that was just predicted is not encoded again."""
+        if type(row) is not dict:
+            return None
+        cells, (revision, last_cells, x) = (*row, *row.values()), self._predicted
+        is_current = learning and revision == self.revision and len(cells) == len(last_cells)
+        if is_current and all(map(is_, cells, last_cells, strict=True)):
+            return x
+        if (x := self._one_row(row, learning=True)) is not None:
+            self._predicted = self._predicted if learning else (self.revision, cells, x)
+            return x
+        return None if learning else self._one_row(row, learning=False)
 
     def apply(self, change: Change) -> None:
         """Take in one change."""
@@ -164,6 +172,12 @@ class Schema:
         self.target.restore(state["target"])
         if (weight := state["target"]["weight_column"]) is not None:
             self.name_weight(weight)
+
+    def _one_row(self, row: dict[Any, Any], learning: bool) -> np.ndarray | None:
+        values, features = self.encoder.known_row(row, learning), self.features
+        if values is None or not (features.derived or features.has_target):
+            return values
+        return features.of(values, self.encoder.texts(row) if features.derived else {})
 
     def _counting(self, rows: Batch) -> Iterator[Batch]:
         if rows.y is not None and len(rows):

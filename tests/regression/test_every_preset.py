@@ -85,6 +85,16 @@ def test_the_unit_and_the_origin_do_not_matter(preset, unit, origin):
     assert np.isfinite(model.predict_interval(FRAME[NEW])).all()
 
 
+def test_a_dict_that_is_changed_after_it_was_predicted_is_learned_as_it_is_then():
+    asked, twin, row = Regressor("quick").fit(FRAME, Y), Regressor("quick").fit(FRAME, Y), FRAME.row(0, named=True)
+    for change in {}, {"a": 2.5}, {"town": "east"}, {"new": 1}:
+        asked.predict_one(row)
+        row |= change
+        asked.learn_one(row, 40.0)
+        twin.learn_one(dict(row), 40.0)
+    assert state_of(asked) == state_of(twin)
+
+
 @every_preset
 def test_wild_labels_are_not_followed(preset):
     wild = np.where(np.arange(3_000) % 97 == 50, 1e9, Y[SEEN])
