@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from threading import local
-from typing import Any
 
 import numpy as np
 
@@ -15,29 +14,24 @@ from everlearn.methods.ensemble.features import Features
 from everlearn.methods.ensemble.quick.correction import Correction
 from everlearn.methods.ensemble.quick.drift import Drift
 from everlearn.methods.ensemble.quick.evidence import Scratch, Sources
-from everlearn.methods.ensemble.quick.forest import Forest
 from everlearn.methods.ensemble.quick.history import History
 from everlearn.methods.ensemble.quick.mixer import EVIDENCE, Mixer
 from everlearn.methods.ensemble.quick.numbers.method import NumberQuick
 from everlearn.methods.ensemble.quick.presence import Presence
 from everlearn.methods.ensemble.quick.ridge_policy import RidgePolicy
-from everlearn.methods.ensemble.quick.schedule import longest_wait, review_interval
 from everlearn.methods.ensemble.quick.steps import Learning, Predicting, flattened, learn_rows, predict_rows
-from everlearn.methods.ensemble.quick.store import HELD, MEMORY, Store
+from everlearn.methods.ensemble.quick.stepwise import Stepwise
 from everlearn.methods.ensemble.ridge import Ridge
-from everlearn.methods.part import State, aligned
+from everlearn.methods.part import aligned
 
 
 @dataclass
-class Quick(Method):
+class Quick(Stepwise):
     """For labels that come at once. It learns every row as it comes, and regrows the oldest trees every few hundred.
 
     `without` names kinds of evidence for the mixer to ignore, to measure what each adds: "recent trees", "long trees",
     "ridge", "neighbours", "correction", "recent rates", "long rates" or "runs".
     """
-
-    without: tuple[str, ...] = ()
-    follows_last_rows = True
 
     def for_numbers(self) -> Method:
         return self.as_a(NumberQuick)
@@ -48,20 +42,17 @@ class Quick(Method):
         large = budget >= tuning.LARGE_BUDGET
         size = tuning.FEATURES_LARGE_BUDGET if large else tuning.FEATURES_SMALL_BUDGET
         self.rng_, forest_rng, features_rng, ridge_rng = generator(seed, streams=4)[:, None]
-        self.store, self.forest, self.features, self.correction = Store(), Forest(), Features(), Correction()
+        self.features, self.correction = Features(), Correction()
         self.ridge, self.ridge_policy, self.mixer = Ridge(), RidgePolicy(), Mixer()
         self.history, self.presence, self.drift = History(), Presence(), Drift()
-        self.store.start(budget)
-        self.forest.start(self.store, forest_rng)
+        self._plant(budget, forest_rng)
         self.features.start(size, features_rng)
         self.ridge.start(size)
         self.ridge_policy.start(ridge_rng)
         self.mixer.start(large)
         for part in self.correction, self.history, self.presence, self.drift:
             part.start()
-        self.now_, self.reviewed_, self.next_review_, self.consolidated_ = 0, 0, 1, 0  # numbers of rows learned
         self.new_columns_: list[dict[str, int]] = []  # that wait for `_impute`
-        self._local: local | None = None
 
     def grow(self, layout: Layout) -> None:
         if self.now_ and self.store.capacity:
@@ -74,14 +65,9 @@ class Quick(Method):
             part.grow(layout.n_classes)
         self._local = None
 
-    def learn(self, x: np.ndarray, y: np.ndarray) -> None:
-        while len(y):
-            arguments, count = self._arguments(), min(self.next_review_ - self.now_, len(y))
-            learn_rows(arguments.predicting, arguments.learning, self.now_, x[:count], y[:count])
-            x, y, self.now_ = x[count:], y[count:], self.now_ + count
-            self.store.in_window_ = min(self.now_, self.store.window)
-            if self.now_ == self.next_review_:
-                self._review()
+    def _learn_rows(self, x: np.ndarray, y: np.ndarray) -> None:
+        arguments = self._arguments()
+        learn_rows(arguments.predicting, arguments.learning, self.now_, x, y)
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         out = np.empty((len(x), len(self.ridge.weights_)))
@@ -96,25 +82,6 @@ class Quick(Method):
         if self.now_ > self.reviewed_:
             self._review()
         self._consolidate(refit=self.now_ > self.ridge_policy.fitted_at_, all_trees=self.now_ <= self.store.window)
-
-    def memory(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.store.as_given(self.store.slots(MEMORY))
-
-    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.store.as_given(self.store.slots(HELD))
-
-    def shed_rows(self) -> None:
-        self.store.wipe()
-
-    def kept_rows(self) -> int:
-        return len(self.store.filled())
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self._local = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_local": None}
 
     def _arguments(self) -> local:
         """The kernels' arguments, `predicting` and `learning`, with scratch of this thread's own."""
@@ -149,12 +116,10 @@ class Quick(Method):
         """Look over the last few rows for signs of change, and consolidate if that or their number calls for it."""
         store, now = self.store, self.now_
         self.features.observe(store.take(store.latest(now - self.reviewed_, now)))
-        interval = review_interval(now)
-        self.reviewed_, self.next_review_ = now, now + min(interval - now % interval, store.window)
-        due = now % interval == 0  # a tiny window is reviewed more often, but needs no more fits
+        due = self._plan_review()
         drifted, imputed = due and self._follow_drift(), self._impute()
         refit = drifted or (due and self.ridge_policy.stale(now))
-        if refit or imputed or self.next_review_ - self.consolidated_ > longest_wait(now, store.window):
+        if refit or imputed or self._has_waited():
             self._consolidate(refit, all_trees=drifted or imputed)
         if not store.capacity:
             store.wipe()

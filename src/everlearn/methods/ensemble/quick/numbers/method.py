@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from threading import local
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from everlearn.kernels.threads import in_parallel
 from everlearn.methods.base import CATEGORY, HOUR, NUMBER, TIME, WEEKDAY, Layout, Method
 from everlearn.methods.ensemble import token_sums, tuning
 from everlearn.methods.ensemble.features import Features
-from everlearn.methods.ensemble.quick.forest import TREES, Forest
+from everlearn.methods.ensemble.quick.forest import TREES
 from everlearn.methods.ensemble.quick.numbers.evidence import (
     CATEGORIES,
     EVIDENCE,
@@ -24,10 +23,10 @@ from everlearn.methods.ensemble.quick.numbers.evidence import (
     Sources,
 )
 from everlearn.methods.ensemble.quick.numbers.steps import Predicting, learn_rows, predict_rows
-from everlearn.methods.ensemble.quick.schedule import longest_wait, review_interval
 from everlearn.methods.ensemble.quick.steps import flattened
-from everlearn.methods.ensemble.quick.store import HELD, MEMORY, Store, StoreArrays
-from everlearn.methods.part import State, aligned
+from everlearn.methods.ensemble.quick.stepwise import Stepwise
+from everlearn.methods.ensemble.quick.store import StoreArrays
+from everlearn.methods.part import aligned
 from everlearn.methods.scale import Scale
 
 _SETS = 2 * (len(tuning.NUMBER_PROXIMITY_STEPS) + 1)  # of weights: by proximity, for later rows and for the next ones
@@ -35,12 +34,11 @@ _FIRST_WEIGHTS = np.eye(len(EVIDENCE))[CATEGORIES]
 
 
 @dataclass
-class NumberQuick(Method):
+class NumberQuick(Stepwise):
     """What `Quick.for_numbers` gives. It weighs the evidence by least squares over the last few thousand rows."""
 
-    without: tuple[str, ...] = ()
     type_name = "Quick"
-    takes_all_kinds = follows_last_rows = True
+    takes_all_kinds = True
 
     def for_numbers(self) -> Method:
         return self.untrained()
@@ -49,9 +47,8 @@ class NumberQuick(Method):
         self.require("without", set(self.without) <= set(EVIDENCE), f"a tuple of some of {EVIDENCE}")
         self.require_room(max_rows)
         self.rng_, forest_rng, features_rng = generator(seed, streams=3)[:, None]
-        self.store, self.forest, self.features = Store(), Forest(), Features()
-        self.store.start(tuning.QUICK_ROWS if max_rows is None else max_rows)
-        self.forest.start(self.store, forest_rng)
+        self._plant(tuning.QUICK_ROWS if max_rows is None else max_rows, forest_rng)
+        self.features = Features()
         self.features.start(STRIP, features_rng)
         self.columns_, self.time_, self.sources_ = np.zeros(0, np.int64), 0, np.zeros((0, 3), np.int64)
         self.effects_, self.correction_ = np.zeros((1, 2), np.float32), aligned(np.zeros((1, STRIP), np.float32))
@@ -60,8 +57,6 @@ class NumberQuick(Method):
             np.zeros((_SETS, len(EVIDENCE))),
             np.zeros((_SETS, len(EVIDENCE), len(EVIDENCE) + 1)),
         )
-        self.now_, self.reviewed_, self.next_review_, self.consolidated_ = 0, 0, 1, 0  # numbers of rows learned
-        self._local: local | None = None
 
     def grow(self, layout: Layout) -> None:
         roles = np.array(layout.roles)
@@ -73,14 +68,9 @@ class NumberQuick(Method):
         self.features.grow(layout)
         self._local = None
 
-    def learn(self, x: np.ndarray, y: np.ndarray) -> None:
-        while len(x):
-            arguments, count = self._arguments(), min(self.next_review_ - self.now_, len(x))
-            learn_rows(arguments.predicting, arguments.stored, self.sums_, self.rng_, self.now_, x[:count])
-            x, self.now_ = x[count:], self.now_ + count
-            self.store.in_window_ = min(self.now_, self.store.window)
-            if self.now_ == self.next_review_:
-                self._review()
+    def _learn_rows(self, x: np.ndarray, y: np.ndarray) -> None:
+        arguments = self._arguments()
+        learn_rows(arguments.predicting, arguments.stored, self.sums_, self.rng_, self.now_, x)
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         out = np.empty((len(x), 2))
@@ -92,25 +82,6 @@ class NumberQuick(Method):
         if self.now_ > self.reviewed_:
             self._review()
         self._regrow(everything=self.now_ <= self.store.window)
-
-    def memory(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.store.as_given(self.store.slots(MEMORY))
-
-    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.store.as_given(self.store.slots(HELD))
-
-    def shed_rows(self) -> None:
-        self.store.wipe()
-
-    def kept_rows(self) -> int:
-        return len(self.store.filled())
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self._local = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_local": None}
 
     def _stored(self) -> StoreArrays:
         return self.store.arrays()._replace(columns=self.columns_, limits=self.figures_[LOWEST:])
@@ -135,17 +106,17 @@ class NumberQuick(Method):
         return own
 
     def _review(self) -> None:
-        store, now, interval = self.store, self.now_, review_interval(self.now_)
+        store, now = self.store, self.now_
         seen = np.zeros((now - self.reviewed_, len(store.categorical_)))
         seen[:, self.columns_] = store.take(store.latest(len(seen), now))[:, self.columns_]
         self.features.observe(seen)
         if now <= tuning.SCALE_ROWS or now // tuning.SCALE_INTERVAL > self.reviewed_ // tuning.SCALE_INTERVAL:
             numbers = store.rows_[store.latest(tuning.SCALE_ROWS, now), 0]
             self.figures_[SCALE] = Scale.of(numbers).spread if np.ptp(numbers) else 0
-        self.reviewed_, self.next_review_ = now, now + min(interval - now % interval, store.window)
+        self._plan_review()
         self.sums_ *= np.exp(-len(seen) / tuning.MIXER_HORIZON)
         self._weigh()
-        if self.next_review_ - self.consolidated_ > longest_wait(now, store.window):
+        if self._has_waited():
             self._regrow(everything=False)
 
     def _weigh(self) -> None:
