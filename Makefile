@@ -16,7 +16,7 @@ test-all: .venv/.test-all
 test-bounds: .venv/.test
 	rm -rf .bounds_cache
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/.bounds_cache" $(BIN)/pytest -m "not extras" \
-		tests/kernels tests/methods tests/monitor tests/tables tests/test_battery.py
+		tests/kernels tests/methods tests/monitor tests/tables tests/test_battery.py tests/regression/test_every_preset.py
 
 lint: .venv/.lint
 	$(BIN)/ruff check

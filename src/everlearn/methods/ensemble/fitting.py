@@ -25,8 +25,7 @@ from everlearn.methods.part import aligned
 
 SYMMETRIC, ADDITIVE = "symmetric trees", "additive"  # the second with the free trees that start from it
 NETWORK = "network"
-OUTLIER_CHECK = "outlier check"  # only for a number
-PARTS = SYMMETRIC, ADDITIVE, RIDGE, NETWORK, OUTLIER_CHECK
+PARTS = SYMMETRIC, ADDITIVE, RIDGE, NETWORK
 
 
 class _Booster(NamedTuple):

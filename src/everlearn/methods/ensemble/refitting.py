@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from threading import Lock
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Refitting[Fit](Method):
     """
 
     without: tuple[str, ...] = ()
+    parts: ClassVar[tuple[str, ...]] = PARTS  # that it may name
     takes_all_kinds = True
     refits = True
 
@@ -34,7 +35,7 @@ class Refitting[Fit](Method):
         """A new fit to the sample and the sums."""
 
     def start(self, seed: int, max_rows: int | None) -> None:
-        self.require("without", set(self.without) <= set(PARTS), f"a tuple of some of {PARTS}")
+        self.require("without", set(self.without) <= set(self.parts), f"a tuple of some of {self.parts}")
         self._seed, self._max_rows, self._lock = seed, max_rows, Lock()
         self.rng_, for_sample, self._spare_rng = np.split(generator(seed, 4), [1, 2])
         self.roles_: list[str] = []

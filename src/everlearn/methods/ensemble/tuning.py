@@ -254,3 +254,5 @@ SOON = 2.5  # usual steps of time within which a row is the next one
 DELAYED_EVERY = 4  # one row in so many is also learned as if labels came up to DELAY rows late
 MIXER_HORIZON, MIXER_SHARING = 4_000, 0.01  # of its sums; and the share of the other sets' that each set takes
 MIXER_PULL, MIXER_RIDGE = 2.0, 0.003  # toward the first weights: in rows, and as a share of each kind's own sum
+LEAST_MISS = 0.02  # of the mean deviation. The sums are in units of the usual error, which may be far smaller
+DELAYED_SHARE = 0.4  # by which late rows are scaled in the sums, as their larger errors would have all the say

@@ -15,7 +15,7 @@ from everlearn.methods.ensemble import tuning
 from everlearn.methods.ensemble.additive import Additive, additive_outputs
 from everlearn.methods.ensemble.boosting import boost
 from everlearn.methods.ensemble.fitted import tree_outputs
-from everlearn.methods.ensemble.fitting import ADDITIVE, OUTLIER_CHECK, SYMMETRIC
+from everlearn.methods.ensemble.fitting import ADDITIVE, SYMMETRIC
 from everlearn.methods.ensemble.folds import folds_to_try
 from everlearn.methods.ensemble.inputs import usable_numbers
 from everlearn.methods.ensemble.numbers.fitted import NumberFitted, Seen, Sum, grown, mean_of
@@ -27,6 +27,7 @@ from everlearn.methods.ensemble.numbers.spread import fit_spread
 from everlearn.methods.ensemble.numbers.timeline import timeline_of
 from everlearn.methods.ensemble.sample import Sample
 
+OUTLIER_CHECK = "outlier check"
 _F = np.float32
 _FOR_OUTLIERS, _FOR_SPREAD, _FOR_LEVELS, _FOR_TREES = range(4)  # streams of random numbers
 

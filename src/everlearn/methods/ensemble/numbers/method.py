@@ -7,7 +7,7 @@ import numpy as np
 from everlearn.methods.base import Layout, Method
 from everlearn.methods.ensemble import tuning
 from everlearn.methods.ensemble.numbers.fitted import NumberFitted
-from everlearn.methods.ensemble.numbers.fitting import NumberFitting
+from everlearn.methods.ensemble.numbers.fitting import OUTLIER_CHECK, NumberFitting
 from everlearn.methods.ensemble.refitting import Refitting
 from everlearn.methods.ensemble.sample import Kept
 from everlearn.methods.scale import Scale
@@ -18,6 +18,7 @@ class NumberEnsemble(Refitting[NumberFitted]):
     """What `Ensemble.for_numbers` gives. It has no ridge and no network."""
 
     type_name = "Ensemble"
+    parts = (*Refitting.parts, OUTLIER_CHECK)
 
     def for_numbers(self) -> Method:
         return self.untrained()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from everlearn.kernels.jit import inline, kernel, summing
+from everlearn.kernels.jit import inline, kernel
 from everlearn.methods.base import SPREAD, VALUE
 from everlearn.methods.ensemble import tuning
 from everlearn.methods.ensemble.features import FeatureArrays
@@ -50,7 +50,7 @@ def predict_rows(predicting: tuple, now: int, x: np.ndarray, out: np.ndarray) ->
         out[r, SPREAD] = figures[at.MISS] * (tuning.EVEN_DOUBT + (1 - tuning.EVEN_DOUBT) * doubt)
 
 
-@summing
+@inline
 def _add_to_sums(sums: np.ndarray, evidence: np.ndarray, wanted: float, scale: float) -> None:
     """Those of least squares: each kind of evidence times each, and then times what is wanted."""
     for i in range(evidence.size):
@@ -114,10 +114,11 @@ def learn_rows(predicting: tuple, stored: tuple, sums: np.ndarray, rng: np.ndarr
         value, deviation = _mixed(known, base, nearness) if now else number, figures[at.DEVIATION]
         if deviation > 0:
             number = _tamed(number, value, figures)
-            _add_to_sums(sums[nearness], work.evidence, number - base, 1 / deviation)
+            unit = max(figures[at.MISS], tuning.LEAST_MISS * deviation)
+            _add_to_sums(sums[nearness], work.evidence, number - base, 1 / unit)
             if now > tuning.DELAY and now % tuning.DELAYED_EVERY == 0:  # many users predict well ahead of their labels
                 nearness = weigh_latest(sources, work, row, base, now - now // tuning.DELAYED_EVERY % tuning.DELAY)
-                _add_to_sums(sums[nearness], work.evidence, number - base, 1 / deviation)
+                _add_to_sums(sums[nearness], work.evidence, number - base, tuning.DELAYED_SHARE / unit)
             error, size = number - base - work.evidence[at.CATEGORIES], size_of(sources, base)
             _learn_effects(sources, work.tokens[0], min(error / size, tuning.MOST_RATIO))
             step = np.float32((error - work.evidence[at.CORRECTION]) / deviation * tuning.NUMBER_CORRECTION_STEP)
