@@ -105,7 +105,11 @@ def test_wild_labels_are_not_followed(preset):
 def test_the_mean_of_a_target_that_is_mostly_zero_is_kept(preset):
     rng = np.random.default_rng(0)
     claims = (rng.random(4_000) < 0.08) * rng.lognormal(5, 1, 4_000)
-    found = Regressor(preset).fit(FRAME, claims).predict(prices(1_000, 1)[0])
+    model, later = Regressor(preset), prices(300, 1)[0]  # quick follows the latest claims, so it is asked several times
+    lessons = (
+        model.partial_fit(FRAME.slice(start, 500), claims[start : start + 500]) for start in range(0, 4_000, 500)
+    )
+    found = np.concatenate([own.predict(later) for own in lessons][2:])
     assert found.mean() == pytest.approx(claims.mean(), rel=0.25)
     assert found.min() >= 0
 
