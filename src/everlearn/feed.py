@@ -205,10 +205,14 @@ class Feed:
             self._once(source, text)
         return had.union(new) if new else had
 
+    def _ends_in_label(self, source: Source, span: tuple[int, int]) -> bool:
+        """Whether the last label of these rows is the end of the file, with no line end behind it."""
+        row, column = source.unended_cell or (-1, "")
+        return row == span[1] - 1 and bool(find(column, [self.schema.target_column or ""]))
+
     def _without_cut_number(self, source: Source, cells: Cells, span: tuple[int, int]) -> Cells:
         """A label with no line end behind it has probably lost digits if it is shorter than those before it."""
-        row, column = source.unended_cell or (-1, "")
-        if row != span[1] - 1 or not find(column, [self.schema.target_column or ""]):
+        if not self._ends_in_label(source, span):
             return cells
         *earlier, last = as_list(cells)
         if not last or len(last) >= min((len(own) for own in earlier[-STEP:] if own), default=0):
@@ -218,9 +222,9 @@ class Feed:
 
     def _without_cut_class(self, source: Source, labels: Labels, span: tuple[int, int]) -> Labels:
         """A label with no line end behind it may be the start of another, so it brings no class."""
-        (row, column), target = source.unended_cell or (-1, ""), self.schema.classes
-        if row != span[1] - 1 or not find(column, [self.schema.target_column or ""]):
+        if not self._ends_in_label(source, span):
             return labels
+        row, target = span[1] - 1, self.schema.classes
         if (label := labels.values[labels.places[-1]]) is None or target.number(label) is not None:
             return labels
         earlier = {label_key(own) for own in (*target.met, *labels.take(slice(-1)).cells()) if own is not None}
@@ -253,10 +257,8 @@ def suggests_number(
 
     def features() -> np.ndarray:
         schema, table = Schema({target: IGNORED} if target else {}), as_table(leading).part(slice(LEADING_ROWS))
-        x, rows = (
-            schema.encode(table, np.zeros(len(table))).x,
-            late.rows[: len(first)] if late else np.arange(len(first)),
-        )
+        x = schema.encode(table, np.zeros(len(table))).x
+        rows = late.rows[: len(first)] if late else np.arange(len(first))
         return np.vstack([x, np.full(x.shape[1], np.nan)])[np.minimum(rows, len(x))]
 
     try:

@@ -32,7 +32,7 @@ from everlearn.tables.names import find
 from everlearn.targets.decision import Threshold, check_threshold
 from everlearn.targets.labels import Label, plain_label
 from everlearn.targets.numbers import Numbers
-from everlearn.targets.target import NUMBER, TASKS
+from everlearn.targets.target import NUMBER, check_task
 
 
 class Model:
@@ -58,8 +58,7 @@ class Model:
         task: str | None = None,
     ) -> None:
         check_threshold(threshold)
-        if task not in (None, *TASKS):
-            raise EverlearnError(f"The task must be {' or '.join(TASKS)}, not {task!r}.")
+        check_task(task)
         self.method = presets.untrained(method, task == NUMBER)
         self.preset = method.lower() if isinstance(method, str) else None
         self.max_rows = None if max_rows is None else _count("max_rows", max_rows)

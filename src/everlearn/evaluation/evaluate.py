@@ -40,7 +40,7 @@ from everlearn.tables.files.paths import expand
 from everlearn.tables.files.source import ReadOptions
 from everlearn.tables.kinds import checked_kinds
 from everlearn.tables.names import listed, quoted, unique_names
-from everlearn.targets.target import NUMBER, TASKS
+from everlearn.targets.target import NUMBER, check_task
 from everlearn.tasks import run_tasks
 
 _STEP = 100
@@ -200,8 +200,7 @@ def _named(methods: Any) -> dict[str, Any]:
 
 def _task(asked: str | None, setup: Setup, methods: list[Any]) -> str | None:
     """None for classes that nobody has insisted on."""
-    if asked not in (None, *TASKS):
-        raise EverlearnError(f"The task must be {' or '.join(TASKS)}, not {asked!r}.")
+    check_task(asked)
     estimators = [own for own in methods if hasattr(own, "__sklearn_tags__") and not isinstance(own, type)]
     kinds = {own.__sklearn_tags__().estimator_type for own in estimators}
     task = asked or (NUMBER if "regressor" in kinds else None)

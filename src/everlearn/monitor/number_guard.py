@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import rankdata
 
 from everlearn.batch import Batch
 from everlearn.methods.base import CATEGORY, Method
@@ -90,4 +89,6 @@ def _unheard_of(y: np.ndarray, values: np.ndarray, known: np.ndarray) -> int:
 
 
 def _correlation(values: np.ndarray, y: np.ndarray) -> float:
+    from scipy.stats import rankdata  # slow to load, and most commands never need it
+
     return float(np.corrcoef(rankdata(values), rankdata(y))[0, 1]) if np.ptp(y) else 0.0

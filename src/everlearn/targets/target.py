@@ -2,8 +2,16 @@
 
 import numpy as np
 
+from everlearn.errors import EverlearnError
+
 CLASS, NUMBER = TASKS = "class", "number"
 NO_LABEL = -1  # the class number of a row that has none
+
+
+def check_task(task: str | None) -> None:
+    """Refuse a task that is unknown. None leaves it open."""
+    if task not in (None, *TASKS):
+        raise EverlearnError(f"The task must be {' or '.join(TASKS)}, not {task!r}.")
 
 
 class Target:

@@ -6,7 +6,6 @@ from itertools import batched, compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from everlearn.kernels.random import generator
 from everlearn.kernels.threads import side_by_side
@@ -161,6 +160,8 @@ class NumberFitting:
 
 def _mix(answers: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weights of least squared error, drawn toward equal ones. What they lack of 1 goes to the mean, which is 0."""
+    from scipy.optimize import nnls  # slow to load, and most commands never need it
+
     count, weights = len(answers), weights / weights.sum()
     error = ((answers - y) ** 2 * weights).sum(axis=1).min() + 1e-9
     pull, sum_pull = error * (tuning.EVEN_PULL + tuning.EVEN_PULL_ROWS / len(y)), error * tuning.WHOLE_PULL
