@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from everlearn.features.entities.history import Entry
 from everlearn.tables.column import BadCells, Change
 from everlearn.targets.target import NO_LABEL
 
@@ -22,6 +23,7 @@ class Batch:
     bad_cells: Sequence[BadCells] = ()
     weights: np.ndarray | None = None  # None if every row has a label, and counts once
     given: tuple[Any, Any] | None = None  # the rows and labels as they came, while the model's kinds are in doubt
+    entry: Entry | None = None  # the rows as a history takes them. Of the parts, the first has all
 
     def __len__(self) -> int:
         return len(self.x)
@@ -30,17 +32,19 @@ class Batch:
         """Some of the rows. Parts may be scored at any time, but must be learned in order, leaving none out."""
         earlier, end = (bisect_left(self.changes, row, key=lambda change: change.row) for row in (start, stop))
         changes = [change._replace(row=change.row - start) for change in self.changes[earlier:end]]
-        return self._of(slice(start, stop), self.revision + earlier, changes)
+        is_first = start == 0 and (stop > 0 or not len(self))
+        return self._of(slice(start, stop), self.revision + earlier, changes, self.entry if is_first else None)
 
     def only(self, kept: np.ndarray) -> Batch:
         """The rows that a mask keeps, which must include all that bring a change."""
         before = np.cumsum(kept) - kept
-        return self._of(kept, self.revision, [change._replace(row=int(before[change.row])) for change in self.changes])
+        changes = [change._replace(row=int(before[change.row])) for change in self.changes]
+        return self._of(kept, self.revision, changes, self.entry)
 
     def labelled(self) -> Batch:
         """The rows that have a label."""
         return self if self.weights is None else self.only(np.asarray(self.y) != NO_LABEL)
 
-    def _of(self, rows: slice | np.ndarray, revision: int, changes: list[Change]) -> Batch:
+    def _of(self, rows: slice | np.ndarray, revision: int, changes: list[Change], entry: Entry | None) -> Batch:
         y, weights = (None if own is None else own[rows] for own in (self.y, self.weights))
-        return Batch(self.x[rows], y, revision, changes, (), weights)
+        return Batch(self.x[rows], y, revision, changes, (), weights, None, entry)

@@ -13,7 +13,7 @@ class Notice(UserWarning):
     """Something about a model's files that its user must hear. The command line prints it as a note."""
 
 
-def warn_of(findings: Iterable[object]) -> None:
+def warn_of(findings: Iterable[object], category: type[Warning] = UserWarning) -> None:
     """Warn at the user's line."""
     for finding in findings:
-        warnings.warn(str(finding), skip_file_prefixes=(os.path.dirname(__file__) + os.sep,))  # noqa: PTH120
+        warnings.warn(str(finding), category, skip_file_prefixes=(os.path.dirname(__file__) + os.sep,))  # noqa: PTH120

@@ -1,8 +1,8 @@
 """What the classifier and the regressor share: scikit-learn's and River's verbs over a model."""
 
 import os
-import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 
 from everlearn.batch import Batch
 from everlearn.errors import EverlearnError, warn_of
+from everlearn.features.entities.history import Entry
 from everlearn.methods import presets
 from everlearn.methods.base import Method
 from everlearn.model import Model
@@ -60,6 +61,16 @@ class Estimator(BaseEstimator):
         if not self._keep(model):
             self.learn_one(x, y)
 
+    def observe(self, X: Any) -> Self:
+        """Add rows that have no label yet to their entities' history. One that is learned later counts once."""
+        is_kept, X = False, one_record(X) if isinstance(X, Mapping) else X
+        while not is_kept:
+            with (model := self._model()).access.changing:
+                model.observe(entry := model.schema.entry(X))
+            is_kept = self._keep(model)
+        _warn_of_history(entry)
+        return self
+
     def flush(self) -> Self:
         """Settle the kinds, and learn now the rows that wait for a full step, or end an experience."""
         self._model().flush()
@@ -79,7 +90,7 @@ class Estimator(BaseEstimator):
         """For each row the names of the three columns that most drove its prediction, strongest first."""
         model = self._fitted()
         with model.access.reading:
-            names = np.array([column.name for column in model.schema.encoder.used], object)
+            names = np.array(model.schema.features.reasons()[0], object)
             return names[ask(model, X, model.reasons, self.allow_missing)]
 
     def save(self, path: str | os.PathLike[str], rows: bool = True) -> None:
@@ -125,6 +136,8 @@ class Estimator(BaseEstimator):
     def _partial_fit(self, X: Any, y: Any, weights: Any, classes: Any = None) -> Self:
         with (model := self._model()).access.reading:
             table, labels = model.schema.encoder.table(X, learning=True), self._required(model, y)
+            if len(table) and not is_records(X):
+                model.schema.require_history_columns(table.names, "X")
         is_kept = False
         while not is_kept:
             model = self._model()
@@ -144,7 +157,7 @@ class Estimator(BaseEstimator):
             raise EverlearnError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
             text = "A column-vector y was passed when a 1d array was expected."
-            warnings.warn(text, DataConversionWarning, stacklevel=3)
+            warn_of([text], DataConversionWarning)
         return model.schema.target.read(y)
 
     def _keep(self, model: Model) -> bool:
@@ -163,6 +176,7 @@ def _learn(model: Model, X: Any, y: Any, weights: Any = None, order: np.ndarray 
     """`order` has the rows' numbers as the user gave them, if they were shuffled."""
     with model.access.changing:
         model.learn(batch := model.encode(X, y, weights))
+        _warn_of_history(batch.entry)
         bad_cells = model.schema.encoder.still_bad(batch.bad_cells)
         warn_of(bad if order is None else bad._replace(row=int(order[bad.row])) for bad in bad_cells)
         if model.schema.predicts_numbers:
@@ -177,7 +191,10 @@ def ask(model: Model, X: Any, answer: Callable[[Batch], np.ndarray], insist: boo
     """`answer(model.encode(X))`, a piece at a time so that memory stays small. Warns of what looks amiss."""
     answers, bad_cells, rows = [], dict[str, BadCells](), 0
     encoder, watch, is_table = model.schema.encoder, GapWatch(model.schema, model.leans_on), not is_records(X)
-    for table in in_pieces(X, lambda data: encoder.table(data, learning=False, insist=insist)):
+    to_table = partial(encoder.table, learning=False, insist=insist)
+    for table in [to_table(X)] if model.schema.entities else in_pieces(X, to_table):  # a row's history may be anywhere
+        if not insist and is_table and len(table):
+            model.schema.require_history_columns(table.names, "X", _REMEDY)
         batch, unfilled = model.encode(table), encoder.unfilled_fields(table, X) if is_table else set()
         if not insist and is_table and len(table) and (text := watch.lacking(table.names, unfilled)):
             raise EverlearnError(f"X {text}. {_REMEDY}")
@@ -185,6 +202,7 @@ def ask(model: Model, X: Any, answer: Callable[[Batch], np.ndarray], insist: boo
             if is_table and gap.is_whole:
                 raise EverlearnError(f"X {gap.text}. {_REMEDY}")
             warn_of([f"X {gap.text}."])
+        _warn_of_history(None if insist else batch.entry)
         answers.append(answer(batch))
         add_up(bad_cells, batch.bad_cells, rows)
         rows += len(batch)
@@ -203,12 +221,16 @@ def ask_one(model: Model, x: Any) -> np.ndarray:
     return model.method.scores(row)
 
 
+def _warn_of_history(entry: Entry | None) -> None:
+    warn_of(f"{text.capitalize()[0]}{text[1:]}." for text in (entry.findings() if entry else ()))
+
+
 def _complaint(model: Model) -> str | None:
     """What is wrong with the kinds of a model's first rows."""
     columns = model.schema.encoder.columns
     if unmet := [name for name in model.kinds if find(name, columns) is None]:
         return f"kinds names {listed(unmet)}, but the columns are {listed(list(columns))}."
     unused = [f"{name} ({column.kind})" for name, column in columns.items() if column.kind in UNUSED]
-    if unused and not model.schema.encoder.used:
+    if unused and not (model.schema.encoder.used or model.schema.history):
         return f"No column is left to learn from: {listed(unused)}. Giving one a kind in kinds makes it a feature."
     return None

@@ -1,7 +1,7 @@
 """The classifier, and reading a model file."""
 
 import os
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +30,8 @@ class Learner(ClassifierMixin, Estimator):
         classes. It may be changed after training; the other settings take effect at the next `fit`.
     allow_missing : predict even for a table in which important columns are lacking or empty. It too may be changed
         at any time, and is not saved.
+    time, entities : the time column, and columns such as a host or a card. Each row then also gets features of its
+        entities' earlier rows. Give `observe` the rows that have no label yet.
 
     Attributes
     ----------
@@ -53,6 +55,8 @@ class Learner(ClassifierMixin, Estimator):
         kinds: Mapping[Any, str] | None = None,
         threshold: Threshold = None,
         allow_missing: bool = False,
+        time: str | None = None,
+        entities: Sequence[str] | None = None,
     ) -> None:
         self.method = method
         self.max_rows = max_rows
@@ -60,6 +64,8 @@ class Learner(ClassifierMixin, Estimator):
         self.kinds = kinds
         self.threshold = threshold
         self.allow_missing = allow_missing
+        self.time = time
+        self.entities = entities
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Learn further rows in order. `classes` need not be given; each that is gets a column of probabilities.
@@ -101,7 +107,7 @@ class Learner(ClassifierMixin, Estimator):
             return label_array(model.schema.classes.with_declared()[0])
 
     def _new_model(self) -> Model:
-        return Model(self.method, self.max_rows, self.seed, self.kinds, self.threshold)
+        return Model(self.method, self.max_rows, self.seed, self.kinds, self.threshold, time=self.time, entities=self.entities)
 
     def _model(self) -> Model:
         model = super()._model()
@@ -117,6 +123,7 @@ def load(path: str | os.PathLike[str], method: Method | None = None) -> Any:
     model = Model.load(path, method)
     settings = model.preset or model.method.untrained(), model.max_rows, model.seed, dict(model.kinds) or None
     estimator = Regressor(*settings) if model.schema.predicts_numbers else Learner(*settings, model.threshold)
+    estimator.time, estimator.entities = model.schema.time, list(model.schema.entities) or None
     estimator.model_ = model
     return estimator
 

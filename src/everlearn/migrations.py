@@ -176,7 +176,8 @@ def _from_1(old: State) -> State:
             "filling": _filling_from_1(old["method"], firsts),
             "sightings": [],
         },
-        "features": {"sources": sources},
+        "features": {"history": [], "sources": sources},
+        "history": None,
         "target": {
             "classes": old["schema"]["classes"],
             "counts": old["counts"]["classes"],

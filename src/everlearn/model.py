@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,8 @@ from everlearn.batch import Batch
 from everlearn.bookkeeping import Bookkeeping
 from everlearn.disk.origin import Origin
 from everlearn.errors import EverlearnError
+from everlearn.features.entities.history import EntityHistory, Entry
+from everlearn.features.entities.plan import checked_history
 from everlearn.methods import presets
 from everlearn.methods.base import VALUE, Method
 from everlearn.methods.part import State
@@ -56,6 +58,8 @@ class Model:
         threshold: Threshold = None,
         target: str | None = None,
         task: str | None = None,
+        time: str | None = None,
+        entities: Sequence[str] | None = None,
     ) -> None:
         check_threshold(threshold)
         check_task(task)
@@ -67,6 +71,9 @@ class Model:
         self.threshold = threshold
         self.schema = Schema(self.kinds, self.method.takes_all_kinds, task=task)
         self.schema.encoder.veiled = self.max_rows == 0  # it is to keep nothing of its rows
+        self.schema.time, self.schema.entities = checked_history(time, entities)
+        if self.schema.entities and self.max_rows == 0:
+            raise EverlearnError("A history of entities keeps parts of rows, so max_rows cannot be 0.")
         self.monitor, self.bookkeeping = Monitor(), Bookkeeping()
         self.access, self.origins = Access(), dict[Path, Origin]()
         self.opening: Opening | None = Opening()
@@ -135,6 +142,11 @@ class Model:
             self.opening = None  # the kinds are those of a file, or of a batch whose other parts are still to come
             self._learn(batch)
 
+    @changes
+    def observe(self, entry: Entry | None) -> None:
+        """Add rows that have no label yet to the history. The `entry` is that of their batch, or of `schema.entry`."""
+        self.schema.enter(entry)
+
     def learn_known(self, row: Any, label: Any) -> bool:
         """Learn one dict without making a batch, which would double its cost. False if it takes `encode` after all."""
         with self.access.changing:
@@ -202,7 +214,7 @@ class Model:
 
     @reads
     def reasons(self, batch: Batch, probabilities: np.ndarray | None = None) -> np.ndarray:
-        """For each row, the places in `schema.encoder.used` of the three columns that most drove its answer."""
+        """For each row, the places in `schema.features.reasons()` of the three that most drove its answer."""
         probabilities = self.scores(batch) if probabilities is None else probabilities
         places = np.full(len(batch), VALUE) if self.schema.predicts_numbers else self.decide(probabilities)
         return self.monitor.reasons(self.schema, self.method, batch, probabilities, places)
@@ -261,9 +273,10 @@ class Model:
     @reads
     def settings(self) -> dict[str, Any]:
         """JSON values from which `from_settings` makes an equal, untrained model."""
-        threshold: Any = self.threshold
+        schema, threshold = self.schema, cast(Any, self.threshold)
         if isinstance(threshold, Mapping):  # as pairs, since JSON's keys would all become text
             threshold = [[plain_label(label), float(level)] for label, level in threshold.items()]
+        optional = {"task": schema.task, "time": schema.time, "entities": list(schema.entities)}
         return {
             "method": self.method.settings(),
             "preset": self.preset,
@@ -272,18 +285,15 @@ class Model:
             "kinds": dict(self.kinds),
             "threshold": threshold,
             "target": self.schema.target_column,
-        } | ({"task": self.schema.task} if self.schema.task else {})
+        } | {name: own for name, own in optional.items() if own}
 
     @reads
     def state(self) -> State:
         """Everything that is saved, as nested dicts of arrays and JSON values. The arrays are not copies."""
-        return self.schema.state() | {
-            "settings": self.settings(),
+        return self._scoring_state() | {
             "opening": self.opening and self.opening.state(),
-            "method": self.method.state(),
-            "monitor": self.monitor.state(),
+            "history": self.schema.history and self.schema.history.state(),
             "bookkeeping": dict(vars(self.bookkeeping)),
-            "shared": self.shared,
         }
 
     @reads
@@ -304,14 +314,16 @@ class Model:
         twin.monitor.shed_rows(twin.schema, twin.method)
         twin.method.shed_rows()
         twin.schema.encoder.veil()
+        twin.schema.history = twin.schema.history and twin.schema.history.emptied()
         twin.shared, twin.opening, twin.bookkeeping = True, None, Bookkeeping()
         twin.origins = {path: origin._replace(replayed=0) for path, origin in twin.origins.items()}
         return twin
 
     @reads
     def snapshot(self) -> Model:
-        """A copy to score batches with. Without the bookkeeping, its cost does not grow with the record of files."""
-        twin = self.from_state(copy.deepcopy(self.state() | {"bookkeeping": {}, "opening": None}), self.method)
+        """A copy to score batches with. Its cost does not grow with the history, or with the record of files."""
+        left_out: State = {"bookkeeping": {}, "opening": None, "history": None}
+        twin = self.from_state(copy.deepcopy(self._scoring_state()) | left_out, self.method)
         twin.schema.revision = self.schema.revision
         return twin
 
@@ -331,7 +343,7 @@ class Model:
         if method.settings() != settings["method"]:
             raise EverlearnError(f"The model was made with {settings['method']}, not with {method.settings()}.")
         max_rows, seed, kinds, target = itemgetter("max_rows", "seed", "kinds", "target")(settings)
-        model = cls(method, max_rows, seed, kinds, threshold, target, settings.get("task"))
+        model = cls(method, max_rows, seed, kinds, threshold, target, *map(settings.get, ("task", "time", "entities")))
         model.preset = settings["preset"]
         return model
 
@@ -341,6 +353,7 @@ class Model:
         model = cls.from_settings(state["settings"], method)
         model.schema.encoder.veiled |= state["shared"]
         model.schema.restore(state)
+        model.schema.history = state["history"] and EntityHistory.from_state(state["history"])
         model.method.restore(state["method"])
         model.monitor.restore(state["monitor"])
         model.opening = None if state["opening"] is None else Opening(**copy.deepcopy(state["opening"]))
@@ -363,6 +376,10 @@ class Model:
         twin = self.from_state(copy.deepcopy(self.state()), self.method)
         twin.origins = dict(self.origins)
         return twin
+
+    def _scoring_state(self) -> State:
+        parts = {"method": self.method.state(), "monitor": self.monitor.state()}
+        return self.schema.state() | parts | {"settings": self.settings(), "shared": self.shared}
 
     def _answer(self, batch: Batch, conclude: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         if not self.has_learned:
@@ -397,7 +414,8 @@ class Model:
             self.opening, due = None, True
         if cut < len(batch):
             rest = batch.part(cut, len(batch))
-            self._guess_again(opening, (table.part(slice(cut, None)), labels.take(slice(cut, None)), rest.weights))
+            later = slice(cut, None)
+            self._guess_again(opening, (table.part(later), labels.take(later), rest.weights, schema.past(rest)))
             if self.schema is schema:
                 self._learn(rest)
         elif due:

@@ -1,6 +1,6 @@
 """The regressor."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -34,12 +34,16 @@ class Regressor(RegressorMixin, Estimator):
         seed: int = 0,
         kinds: Mapping[Any, str] | None = None,
         allow_missing: bool = False,
+        time: str | None = None,
+        entities: Sequence[str] | None = None,
     ) -> None:
         self.method = method
         self.max_rows = max_rows
         self.seed = seed
         self.kinds = kinds
         self.allow_missing = allow_missing
+        self.time = time
+        self.entities = entities
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn further rows in order. They are predicted first, which keeps the intervals true.
@@ -73,4 +77,4 @@ class Regressor(RegressorMixin, Estimator):
         return super().score(X, np.nan_to_num(numbers), weights)
 
     def _new_model(self) -> Model:
-        return Model(self.method, self.max_rows, self.seed, self.kinds, task=NUMBER)
+        return Model(self.method, self.max_rows, self.seed, self.kinds, task=NUMBER, time=self.time, entities=self.entities)

@@ -1,6 +1,6 @@
 """The encoder, the features and the target as one: all that it takes to turn rows into batches, with no method."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, groupby
 from operator import is_
 from typing import Any
@@ -10,13 +10,18 @@ import polars as pl
 
 from everlearn.batch import Batch
 from everlearn.errors import EverlearnError
+from everlearn.features.entities.events import events_of
+from everlearn.features.entities.history import EntityHistory, Entry
+from everlearn.features.entities.plan import plan_for
 from everlearn.features.stage import FeatureStage
 from everlearn.tables.column import UNSEEN, Change
-from everlearn.tables.containers import is_one_dict
+from everlearn.tables.containers import as_table, is_one_dict, is_records
 from everlearn.tables.encoder import Encoder
 from everlearn.tables.kinds import CATEGORY, TARGET, WEIGHT
 from everlearn.tables.limits import MAX_CATEGORIES
-from everlearn.tables.names import find, quoted, unique_names
+from everlearn.tables.names import find, listed, quoted, unique_names
+from everlearn.tables.table import Table
+from everlearn.tables.texts import Texts
 from everlearn.targets.classes import Classes
 from everlearn.targets.labels import label_series
 from everlearn.targets.numbers import Numbers
@@ -34,6 +39,9 @@ class Schema:
         self, kinds: Mapping[str, str], rich: bool = False, first_revision: int = 0, task: str | None = None
     ) -> None:
         self.encoder = Encoder(kinds)
+        self.time: str | None = None  # with the entities, the columns by which history is kept
+        self.entities: list[str] = []
+        self.history: EntityHistory | None = None  # from its first rows on
         self.choose(task, rich)
         self.target_column: str | None = None  # where files have their labels
         self.weight_column: str | None = None  # and their weights, if they have any
@@ -45,6 +53,8 @@ class Schema:
         """Say what is predicted, before any row is learned. None stands for classes that nobody has asked for."""
         self.task, self.encoder.rich, self.features = task, rich, FeatureStage(rich, task == NUMBER)
         self.target: Classes | Numbers = Numbers() if task == NUMBER else Classes(insisted=task == CLASS)
+        if self.history:
+            self.features.apply(Change(0, "history", "", self.history.plan))
 
     @property
     def predicts_numbers(self) -> bool:
@@ -73,12 +83,17 @@ class Schema:
         """Name the column that holds the rows' weights in files. It is never a feature."""
         self.weight_column = self._named(WEIGHT, self.weight_column, name)
 
-    def encode(self, data: Any, labels: Any = None, weights: Any = None) -> Batch:
-        """Rows in any container, to be scored or, given labels, also learned. A row with no label brings nothing."""
+    def encode(self, data: Any, labels: Any = None, weights: Any = None, past: np.ndarray | None = None) -> Batch:
+        """Rows in any container, to be scored or, given labels, also learned. A row with no label brings nothing.
+
+        `past` has the rows' features of history, if they have been entered already.
+        """
         if labels is None:
+            if self.entities:
+                return self._encode_unlabelled(self.encoder.table(data, learning=False))
             values, texts, _, bad_cells = self.encoder.encode(data)
             return Batch(self.features.of(values, texts), None, self.revision, (), bad_cells)
-        data = data if is_one_dict(data) else self.encoder.table(data, learning=True)
+        data = data if is_one_dict(data) and not self.entities else self.encoder.table(data, learning=True)
         labels = self.target.read(labels)
         y, classes = self.target.encode(labels)
         if len(y) != len(data):
@@ -87,14 +102,46 @@ class Schema:
         values, texts, changes, bad_cells = self.encoder.encode(data, plain or y != NO_LABEL)
         changes = sorted([*classes, *changes], key=lambda change: change.row) if classes else changes
         weights = None if plain else checked_weights(weights, len(y))
-        x = self.features.of(values, texts, changes)
+        entry = self._entry(data, is_lesson=True) if self.entities and past is None else None
+        if entry:
+            counts = (y != NO_LABEL) & (True if weights is None else weights > 0)
+            entry, past = entry.labelled(np.where(counts, labels.values if self.predicts_numbers else y, np.nan)), entry.features
+            changes = [*self._planning(entry), *changes]
+        x = self._features(values, texts, changes, past)
         if self.predicts_numbers:
             x[:, 0] = labels.values
-        return Batch(x, y, self.revision, changes, bad_cells, weights)
+        return Batch(x, y, self.revision, changes, bad_cells, weights, None, entry)
+
+    def entry(self, data: Any) -> Entry | None:
+        """Rows in any container as the history takes them, without labels. None if there are no rows."""
+        if not self.entities:
+            raise EverlearnError(
+                "Observed rows go into the history of their entities, and this model keeps none. "
+                "Start one with --time COL and --entity COL, or with time= and entities= in Python."
+            )
+        table = as_table(data, self.encoder.columns)
+        if not (is_records(data) or data is table) and len(table):
+            self.require_history_columns(table.names, "X")
+        return self._entry(table)
+
+    def enter(self, entry: Entry | None) -> None:
+        """Add rows to the history."""
+        if entry:
+            for change in self._planning(entry):
+                self.apply(change)
+        if entry and self.history:
+            self.history.enter(entry, are_classes=not self.predicts_numbers)
+
+    def require_history_columns(self, names: Sequence[Any], subject: str, remedy: str = "") -> None:
+        """Refuse rows with these names if they lack the time, or a key that the history follows."""
+        if self.history:
+            plan, own = self.history.plan, unique_names(names)
+            if lacking := [name for name in (plan.time, *plan.entities) if not find(name, own)]:
+                raise EverlearnError(f"{subject} lacks {listed(lacking)}, which its history goes by. {remedy}".strip())
 
     def known_row(self, row: Any, learning: bool) -> np.ndarray | None:
         """The `x` of one dict, if the encoder's shortcut takes it. One that was just predicted is not encoded again."""
-        if type(row) is not dict:
+        if type(row) is not dict or self.entities:
             return None
         cells, (revision, last_cells, x) = (*row, *row.values()), self._predicted
         is_current = learning and revision == self.revision and len(cells) == len(last_cells)
@@ -108,6 +155,9 @@ class Schema:
     def apply(self, change: Change) -> None:
         """Take in one change."""
         self.revision += 1
+        if change.what == "history":
+            self.history = EntityHistory(change.value)
+            return self.features.apply(change)
         for part in (self.target,) if change.what == "class" else (self.encoder, self.features):
             part.apply(change)
         if change.what == "feature":
@@ -123,7 +173,7 @@ class Schema:
         start = 0
         for row, together in groupby(batch.changes, lambda change: change.row) if batch.changes else ():
             brought = list(together)
-            if grows := any(change.what in ("feature", "class") for change in brought):
+            if grows := any(change.what in ("feature", "class", "history") for change in brought):
                 yield from self._counting(batch.part(start, row))
                 start = row
             for change in brought:
@@ -131,6 +181,7 @@ class Schema:
             if grows:
                 yield None
         yield from self._counting(batch.part(start, len(batch)) if start else batch)
+        self.enter(batch.entry)
 
     def known(self, batch: Batch) -> np.ndarray:
         """A batch's `x` without the columns and categories that have yet to be learned."""
@@ -145,6 +196,10 @@ class Schema:
             if column.kind == CATEGORY and len(column.categories) < MAX_CATEGORIES:
                 x[x[:, at] >= len(column.categories), at] = UNSEEN
         return x
+
+    def past(self, batch: Batch) -> np.ndarray:
+        """A batch's features of history."""
+        return batch.x[:, self.features.has_target : self.features.first_column].astype(np.float32)
 
     def decode(self, x: np.ndarray, y: np.ndarray) -> pl.DataFrame:
         """One column for each feature but words, then the labels. A hashed category has no name, and is missing."""
@@ -172,6 +227,36 @@ class Schema:
         self.target.restore(state["target"])
         if (weight := state["target"]["weight_column"]) is not None:
             self.name_weight(weight)
+
+    def _encode_unlabelled(self, table: Table) -> Batch:
+        values, texts, _, bad_cells = self.encoder.encode(table)
+        entry = self._entry(table) if self.history else None
+        x = self._features(values, texts, (), entry.features if entry else None)
+        return Batch(x, None, self.revision, (), bad_cells, None, None, entry)
+
+    def _features(
+        self, values: np.ndarray, texts: Mapping[int, Texts], changes: Sequence[Change], past: np.ndarray | None
+    ) -> np.ndarray:
+        x = self.features.of(values, texts, changes)
+        if past is not None and len(past):
+            x[:, (first := int(self.predicts_numbers)) : first + past.shape[1]] = past
+        return x
+
+    def _entry(self, table: Table, is_lesson: bool = False) -> Entry | None:
+        """Rows that were observed before any lesson may have held the label. A history that follows it starts anew."""
+        if not len(table):
+            return None
+        history, kind_of = self.history, self.encoder.asked_kind
+        is_first_lesson = is_lesson and not (self.encoder.used or len(self.target))
+        if history is None or (is_first_lesson and history.plan.follows_no_feature(kind_of, table)):
+            history = EntityHistory(plan_for(table, self.time or "", self.entities, kind_of))
+        events = events_of(table, history.plan, self.encoder)
+        if history is not self.history and np.isnan(events.times).all():
+            raise EverlearnError(f"Column {quoted(self.time)} is to give the time, but holds no date or number.")
+        return history.read(events)
+
+    def _planning(self, entry: Entry) -> list[Change]:
+        return [] if self.history and self.history.plan == entry.plan else [Change(0, "history", "", entry.plan)]
 
     def _one_row(self, row: dict[Any, Any], learning: bool) -> np.ndarray | None:
         values, features = self.encoder.known_row(row, learning), self.features

@@ -23,21 +23,27 @@ class FeatureStage:
         self.owners = [""] * has_target
         self.roles = [TARGET] * has_target
         self.categorical = [False] * has_target
+        self.history: list[str] = []  # the features of history by entity, which come before those of the columns
         self.derived: dict[int, Derivation] = {}  # by slot: the columns that are more than copied
         self._moves: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.names)
 
+    @property
+    def first_column(self) -> int:
+        """The first feature that comes from a column."""
+        return self.has_target + len(self.history)
+
     def of(self, values: np.ndarray, texts: Mapping[int, Texts], changes: Sequence[Change] = ()) -> np.ndarray:
-        """The features of encoded rows, with those of the columns that their `changes` bring."""
-        if changes and any(change.what == "feature" for change in changes):
+        """The features of encoded rows, with those that their `changes` bring. The caller writes those of history."""
+        if changes and any(change.what in ("feature", "history") for change in changes):
             grown = FeatureStage(self.rich, self.has_target)
             grown.restore(self.state())
             for change in changes:
                 grown.apply(change)
             return grown.of(values, texts)
-        if not (self.derived or self.has_target):
+        if not (self.derived or self.first_column):
             return values
         if self._moves is None:
             self._moves = moves_of(enumerate(self.starts))
@@ -64,19 +70,34 @@ class FeatureStage:
         """For each feature, whether rows can be judged by it. A new row has a new time, and words have no one place."""
         return np.array([role in (NUMBER, CATEGORY) for role in self.roles], np.bool_)
 
+    def reasons(self) -> tuple[list[str], np.ndarray]:
+        """What may be named as the reason for an answer, and the first feature of each: history, then the columns."""
+        starts = np.array([*range(self.has_target, self.first_column), *self.starts], np.int64)
+        return [self.owners[start] for start in starts], starts
+
     def apply(self, change: Change) -> None:
         """Take in one change."""
         if change.what == "feature":
             self._add(change.column, derivation_for(change.value, self.rich))
+        elif change.what == "history":
+            self._lead(change.value.names(self.has_target))
 
     def state(self) -> dict[str, Any]:
         """JSON values."""
-        return {"sources": [{"column": column, "derivation": name} for column, name in self.sources]}
+        sources = [{"column": column, "derivation": name} for column, name in self.sources]
+        return {"history": list(self.history), "sources": sources}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         """Take over a state. This stage must be new."""
+        self._lead(state["history"])
         for source in state["sources"]:
             self._add(source["column"], source["derivation"])
+
+    def _lead(self, history: Sequence[str]) -> None:
+        """No column may have come yet."""
+        self.history, own = list(history), slice(self.has_target, None)
+        self.names[own] = self.owners[own] = history
+        self.roles[own], self.categorical[own] = [NUMBER] * len(history), [False] * len(history)
 
     def _add(self, column: str, name: str) -> None:
         derivation = DERIVATIONS[name]

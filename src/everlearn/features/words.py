@@ -11,18 +11,18 @@ from everlearn.tables.texts import Texts
 
 MOST_WORDS = 24  # a title or a short remark fits, and a row stays narrow
 _SHIFT = np.uint64(64 - 23)  # leaves a whole number that float32 holds exactly
-_PRIME = np.uint64(0x100000001B3)  # of the FNV hash
+FNV_PRIME = np.uint64(0x100000001B3)
 _TABLED = 0x3100  # the alphabets and most signs lie below this character
 _PICTURES, _FORMS = (0x1F000, 0x20000), (0xFE00, 0xFF10)  # the signs above it: emoji, and wide punctuation
 
 
 def write_words(texts: Texts, x: np.ndarray, start: int) -> None:
     """From feature `start` on: the number of words, then the first different ones. A word is letters and digits."""
-    _write(texts.data, texts.sizes, _small_letters(), x, start)
+    _write(texts.data, texts.sizes, small_letters(), x, start)
 
 
 @cache
-def _small_letters() -> np.ndarray:
+def small_letters() -> np.ndarray:
     """Each character's lower case, or 0 if it parts words. By a frozen Unicode, so that no upgrade changes a word."""
     table = np.zeros(_TABLED, np.int64)
     for code in range(_TABLED):
@@ -33,7 +33,7 @@ def _small_letters() -> np.ndarray:
 
 
 @inline
-def _letter(data: np.ndarray, at: int, table: np.ndarray) -> tuple[int, int]:
+def letter_at(data: np.ndarray, at: int, table: np.ndarray) -> tuple[int, int]:
     """The character that starts here, as the table has it, and where the next one starts."""
     code = int(np.int64(data[at]))
     if code < 0x80:
@@ -54,10 +54,10 @@ def _write(data: np.ndarray, sizes: np.ndarray, table: np.ndarray, x: np.ndarray
         while at < end:
             state, length = np.uint64(0), 0
             while at < end:
-                letter, at = _letter(data, at, table)
+                letter, at = letter_at(data, at, table)
                 if not letter:
                     break
-                state, length = (state ^ np.uint64(letter)) * _PRIME, length + 1
+                state, length = (state ^ np.uint64(letter)) * FNV_PRIME, length + 1
             count += length > 0
             if length and kept < MOST_WORDS:
                 words[kept], first = scramble(state) >> _SHIFT, 0

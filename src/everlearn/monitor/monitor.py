@@ -47,7 +47,8 @@ class Monitor:
         if schema.predicts_numbers:
             return self._view(Reasons, schema, method).columns(schema.known(batch), places, probabilities[:, VALUE])
         if len(schema.target) == 1:  # its answer never moves, so all that can be said of a row is what is odd about it
-            return self._view(Novelty, schema, method).odd_columns(schema.known(batch), schema.starts, REASONS)
+            starts = schema.features.reasons()[1]
+            return self._view(Novelty, schema, method).odd_columns(schema.known(batch), starts, REASONS)
         own = probabilities[np.arange(len(places)), places]
         return self._view(Reasons, schema, method).columns(schema.known(batch), schema.classes.order[places], own)
 

@@ -24,7 +24,7 @@ class Reasons:
         rows, features = kept_rows(method, "An explanation"), schema.features
         self.method, self.space = method, Space(rows, features.categorical, features.comparable())
         self.has_target = features.has_target
-        self.starts = np.array(features.starts)  # the features of one column change together
+        self.starts = features.reasons()[1]  # the features of one column change together
         self.widths = np.diff(self.starts, append=len(features))
         self.probes = _probes(rows[evenly(len(rows), 2_000)], features.categorical)
         self.usual = self._survey(rows, method.memory()[1])

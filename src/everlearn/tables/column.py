@@ -27,9 +27,9 @@ class Change(NamedTuple):
     """
 
     row: int
-    what: Literal["column", "sighting", "feature", "category", "class"]
+    what: Literal["column", "sighting", "feature", "category", "class", "history"]
     column: str
-    value: Any  # the column's kind if it is known, the category's text, or the label
+    value: Any  # the column's kind if it is known, the category's text, the label, or the history's plan
 
 
 class BadCells(NamedTuple):
@@ -66,6 +66,7 @@ class Column:
     categories: list[str] = field(default_factory=list)
     hashed_codes: int = MAX_CATEGORIES  # for the values that find no room among the categories
     veiled: bool = False  # whether categories are held as digests, which know a text again but do not show it
+    in_seconds: bool = False  # whether its numbers are known to be no spreadsheet's days
 
     def __post_init__(self) -> None:
         self.categories = list(map(self._key, self.categories)) if self.veiled else self.categories
@@ -81,7 +82,7 @@ class Column:
     @property
     def takes_sheet_days(self) -> bool:
         """Whether a small number among its times is a spreadsheet's day."""
-        return fold(self.name).lstrip("@_") not in STAMP_NAMES
+        return not self.in_seconds and fold(self.name).lstrip("@_") not in STAMP_NAMES
 
     def copy(self) -> Column:
         """A twin to which categories can be added."""

@@ -21,7 +21,7 @@ from everlearn.tables.limits import MAX_CATEGORIES, MAX_WAITING_COLUMNS, RICH_HA
 from everlearn.tables.names import find, fold, listed, match, quoted
 from everlearn.tables.newcomers import Sightings, admissions, sight
 from everlearn.tables.placement import Placement
-from everlearn.tables.table import Table
+from everlearn.tables.table import Cells, Table
 from everlearn.tables.texts import Texts
 
 _MOST_PLACEMENTS = 256
@@ -108,6 +108,11 @@ class Encoder:
     def texts(self, row: dict[Any, Any]) -> dict[int, Texts]:
         """The texts that go with `known_row`."""
         return self.placement(tuple(row)).texts(row)
+
+    def read(self, column: Column, cells: Cells) -> np.ndarray:
+        """Cells as the numbers or times that the `column` says, whatever kind the model has given them."""
+        converter = Converter(self._code_cache, np.zeros(len(cells), bool), lambda _: column.kind)
+        return converter.values(column, cells, [])
 
     def apply(self, change: Change) -> None:
         """Take in one change."""

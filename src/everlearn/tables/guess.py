@@ -74,14 +74,14 @@ def kinds_of_file(leading: Any, declared: Mapping[str, str], rich: bool) -> dict
 
 def guess_kind(name: str, table: Table, position: int, rich: bool) -> str | None:
     """A column's kind by the table's leading rows or, if those are blank, by as many from its first value on."""
-    own, words = table.cells(position), _words(name)
+    own, words = table.cells(position), words_of(name)
     kind = _guess(words, own[:LEADING_ROWS], rich)
     if kind is None and len(own) > LEADING_ROWS and (filled := _filled(own)).any():
         kind = _guess(words, own[(first := int(filled.argmax())) : first + LEADING_ROWS], rich)
     return CATEGORY if kind == NUMBER and table.names[position] in table.categorical else kind
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 

@@ -3,6 +3,8 @@
 MAX_COLUMNS = 10_000
 FREE_COLUMNS = 100  # a model with more takes on a new column only once that has had enough values
 MAX_WAITING_COLUMNS = 5_000  # names that are remembered though they are no features
+MAX_ENTITIES = 8  # columns by which history is kept
+RECENT_ROWS = 2_000  # of a history, among which a row that comes late still finds its place
 MAX_CLASSES = 2_000
 MAX_FRACTIONAL_CLASSES = 10  # half-star ratings are classes; more such labels are a measurement
 MAX_CATEGORIES = 1_024  # a column's further values are hashed into as many codes again

@@ -1,0 +1,177 @@
+"""The history itself: tallies of all rows up to some time, and the latest rows one by one.
+
+Those can still be put in order, so a row that comes a little late gets exactly the features of its own time.
+"""
+
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from everlearn.features.entities.entered import Entered
+from everlearn.features.entities.events import Events
+from everlearn.features.entities.key_table import ABSENT, KeyTable
+from everlearn.features.entities.plan import SPANS, Plan
+from everlearn.features.entities.tracks import Tracks
+from everlearn.tables.limits import LEADING_ROWS, RECENT_ROWS
+from everlearn.tables.names import quoted
+
+_SLACK = RECENT_ROWS // 8  # rows are tallied in lots, as a call costs as much as hundreds of rows
+_LEAP = 300 * SPANS["day"]  # a clock that goes this far ahead may have the wrong year
+
+
+class Entry(NamedTuple):
+    """Rows with their features, ready to be entered."""
+
+    plan: Plan
+    events: Events
+    features: np.ndarray  # float32, (rows, features)
+    late: int = 0  # rows that got only part of their history
+
+    def labelled(self, labels: np.ndarray) -> Entry:
+        """The same rows with their labels, where NaN stands for none."""
+        return self._replace(events=self.events._replace(labels=labels))
+
+    def findings(self) -> list[str]:
+        """What the user should hear of these rows."""
+        timeless, time = int(np.isnan(self.events.times).sum()), quoted(self.plan.time)
+        found = [f"rows with no time in {time} have no history ({timeless:,} here)"] * bool(timeless)
+        late = (
+            f"rows that come after later ones by {time}, and do not wait for a label, get only the history of the rows "
+            f"that come with them ({self.late:,} here). Give rows in order of time, and observe them as they come"
+        )
+        return found + [late] * bool(self.late)
+
+
+class EntityHistory:
+    """`read` gives rows their features and changes nothing. `enter` adds them, each once."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self._tracks, self._recent = plan, Tracks(plan), Events.none(plan)
+        self._entered = Entered(self._tracks.width)
+        self.rows = 0  # that have been entered
+        self._first, self._settled = np.inf, -np.inf  # the times of the first row, and of the last in the tallies
+        self._leap = [-np.inf, 0]  # the time from which the clock last leapt, and the rows up to then
+        self._class_rows: list[int] = []  # among the first labels
+        self._usual: int | None = None  # the class that labels are compared with; None for numbers
+
+    def read(self, events: Events) -> Entry:
+        """Each row's features, from earlier rows and the labels that have been entered. A row that waits keeps its."""
+        features = np.full((len(events.times), self._tracks.width), np.nan, np.float32)
+        is_timed = ~np.isnan(events.times)
+        is_new = is_timed & ~self._entered.known(events, self._settled)
+        is_open = is_timed & ~self._entered.recall(events, features)
+        is_on_time = is_new & (events.times >= self._settled)
+        if is_on_time.any():
+            _describe(self._tracks, self._valued(self._concerning(events)), events, is_new, is_on_time, features)
+        if not (is_alone := is_open & ~is_on_time).any():
+            return Entry(self.plan, events, features)
+        _describe(Tracks(self.plan), Events.none(self.plan), events, is_timed, is_alone, features)
+        if (start := np.nanmin(events.times)) <= self._first:
+            return Entry(self.plan, events, features)
+        for column, span in self._tracks.spans():  # what reaches back before these rows is unknown, rather than small
+            features[is_alone & (events.times < start + span), column] = np.nan
+        return Entry(self.plan, events, features, int(is_alone.sum()))
+
+    def enter(self, entry: Entry, are_classes: bool = False) -> None:
+        """Add the rows that are new, and the labels that are."""
+        events, features = entry.events, entry.features
+        if len(timed := np.flatnonzero(~np.isnan(events.times))) < len(features):
+            events, features = events.take(timed), features[timed]
+        if not len(timed):
+            return
+        self._take_back_leap(events.times)
+        is_new = ~self._entered.known(events, self._settled)
+        is_told = self._entered.add(events, features)
+        if are_classes:
+            self._choose_usual(events.labels[is_told].astype(np.intp))
+        if (is_told & ~is_new).any():
+            self._label(events.take(np.flatnonzero(is_told & ~is_new)))
+        if is_new.any():
+            self._add(events if is_new.all() else events.take(np.flatnonzero(is_new)))
+
+    def state(self) -> dict[str, Any]:
+        """Plain data."""
+        clock = np.array([self._first, self._settled, *self._leap])
+        parts = {"tracks": self._tracks.state(), "recent": self._recent._asdict(), "entered": self._entered.state()}
+        counts = {"rows": self.rows, "class_rows": self._class_rows, "usual": self._usual}
+        return {"plan": asdict(self.plan), "clock": clock} | parts | counts
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> EntityHistory:
+        """One that shares nothing with the state."""
+        history = cls(Plan(**state["plan"]))
+        history._first, history._settled, *history._leap = state["clock"].tolist()
+        history._tracks.restore(state["tracks"])
+        history._recent = Events(**{name: np.array(own) for name, own in state["recent"].items()})
+        history._entered.restore(state["entered"])
+        history.rows, history._class_rows, history._usual = state["rows"], list(state["class_rows"]), state["usual"]
+        return history
+
+    def emptied(self) -> EntityHistory:
+        """One that makes the same features, and has had no row."""
+        twin = EntityHistory(self.plan)
+        twin._class_rows, twin._usual = list(self._class_rows), self._usual
+        return twin
+
+    def _concerning(self, events: Events) -> Events:
+        """The recent rows that share an entity with these."""
+        recent = self._recent
+        if len(events.times) > _SLACK:
+            return recent
+        (wanted := KeyTable(np.zeros(0))).add(events.keys[: len(self.plan.entities)].ravel())
+        places = wanted.find((own := recent.keys[: len(self.plan.entities)]).ravel())
+        return recent.take(np.flatnonzero((places != ABSENT).reshape(own.shape).any(axis=0)))
+
+    def _valued(self, events: Events) -> Events:
+        """With each class as 0 if it is the usual one, and else as 1."""
+        if self._usual is None:
+            return events
+        return events._replace(labels=np.minimum(np.abs(events.labels - self._usual), 1))
+
+    def _choose_usual(self, classes: np.ndarray) -> None:
+        """It is soon fixed, and changes only for a clear lead, since the features that were made keep the old one."""
+        if len(classes) and sum(self._class_rows) < LEADING_ROWS:
+            rows = np.bincount(classes, minlength=len(self._class_rows))
+            rows[: len(self._class_rows)] += np.array(self._class_rows, np.int64)
+            self._class_rows = rows.tolist()
+            if self._usual is None or rows.max() > 2 * rows[self._usual]:
+                self._usual = int(rows.argmax())
+
+    def _label(self, events: Events) -> None:
+        (recent := KeyTable(np.zeros(0))).add(self._recent.digests)
+        is_recent = (places := recent.find(events.digests)) != ABSENT
+        self._recent.labels[places[is_recent]] = events.labels[is_recent]
+        if not is_recent.all():
+            self._tracks.count_labels(self._valued(events.take(np.flatnonzero(~is_recent))))
+
+    def _add(self, events: Events) -> None:
+        recent = self._recent.merged(events)[0]
+        times, self.rows = recent.times, self.rows + len(events.times)
+        cut = len(times) - RECENT_ROWS if len(times) > RECENT_ROWS + _SLACK else 0
+        cut, self._first = max(cut, int(times.searchsorted(self._settled))), min(self._first, float(times[0]))
+        if cut:
+            moments = np.maximum(np.append(self._settled, times[:cut]), self._settled)
+            if len(leaps := np.flatnonzero(moments[1:] > moments[:-1] + _LEAP)):
+                self._leap = [moments[leaps[-1]], self.rows - len(times) + leaps[-1]]
+            self._tracks.count(self._valued(recent.take(np.arange(cut))))
+            recent, self._settled = recent.take(np.arange(cut, len(times))), float(moments[-1])
+        self._recent = recent
+
+    def _take_back_leap(self, times: np.ndarray) -> None:
+        """If rows go on from where the clock leapt, the leap was a fault. Unless it is undone, all would be late."""
+        before, rows = self._leap
+        if self.rows < 2 * rows and before < np.median(times) < (end := before + SPANS["month"]):
+            self._tracks.drop_after(end)
+            self._entered.drop_after(end)
+            self._recent, self._settled, self._leap = Events.none(self.plan), before, [-np.inf, 0]
+
+
+def _describe(
+    tracks: Tracks, known: Events, events: Events, counted: np.ndarray, wanted: np.ndarray, features: np.ndarray
+) -> None:
+    """Write the features of the `wanted` rows, which come after the tracks, among the `known` and `counted` ones."""
+    rows = np.flatnonzero(counted)
+    run, order = known.merged(events if len(rows) == len(counted) else events.take(rows))
+    outputs = np.concatenate([np.full(len(known.times), -1), np.where(wanted[rows], rows, -1)])
+    tracks.describe(run, outputs[order], features)
