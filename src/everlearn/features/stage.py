@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from everlearn.features.derivations import DERIVATIONS, Derivation, derivation_for
-from everlearn.methods.base import CATEGORY, NUMBER, TARGET, WORD, Layout
+from everlearn.methods.base import CATEGORY, HISTORY, NUMBER, TARGET, WORD, Layout
 from everlearn.tables.column import Change
 from everlearn.tables.copying import copy_columns, moves_of
 from everlearn.tables.texts import Texts
@@ -68,7 +68,7 @@ class FeatureStage:
 
     def comparable(self) -> np.ndarray:
         """For each feature, whether rows can be judged by it. A new row has a new time, and words have no one place."""
-        return np.array([role in (NUMBER, CATEGORY) for role in self.roles], np.bool_)
+        return np.array([role in (NUMBER, CATEGORY, HISTORY) for role in self.roles], np.bool_)
 
     def reasons(self) -> tuple[list[str], np.ndarray]:
         """What may be named as the reason for an answer, and the first feature of each: history, then the columns."""
@@ -97,7 +97,7 @@ class FeatureStage:
         """No column may have come yet."""
         self.history, own = list(history), slice(self.has_target, None)
         self.names[own] = self.owners[own] = history
-        self.roles[own], self.categorical[own] = [NUMBER] * len(history), [False] * len(history)
+        self.roles[own], self.categorical[own] = [HISTORY if self.rich else NUMBER] * len(history), [False] * len(history)
 
     def _add(self, column: str, name: str) -> None:
         derivation = DERIVATIONS[name]

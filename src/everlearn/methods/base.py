@@ -21,6 +21,7 @@ WORD = "word"  # the hash of one of a text's words; a word means the same in eac
 TIME = "time"  # days since 1970, with their fraction
 HOUR, WEEKDAY = "hour", "weekday"  # from 0 up to 24, with its fraction; from 0 for Monday to 6
 SEASON = "season"  # the sine and then the cosine of the time of year
+HISTORY = "history"  # a number from the earlier rows of an entity; other methods meet it as a plain number
 TARGET = "target"  # the number to predict, which is the first feature of the rows that `for_numbers` learns
 
 VALUE, SPREAD = range(2)  # the scores of a number: the prediction, and the error that is to be expected of it

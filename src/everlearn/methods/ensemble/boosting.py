@@ -29,10 +29,20 @@ class Boosted(NamedTuple):
 
 
 def boost(
-    bins: np.ndarray, loss: Loss, start: np.ndarray, learned: int, rounds: int, symmetric: bool, rng: np.ndarray
+    bins: np.ndarray,
+    loss: Loss,
+    start: np.ndarray,
+    learned: int,
+    rounds: int,
+    symmetric: bool,
+    rng: np.ndarray,
+    first: int = 0,
 ) -> Boosted:
-    """Learn the first `learned` rows, from the outputs `start` on. Any further rows tell when to stop."""
-    (count, width), outputs, random = bins.shape, len(start), numpy_generator(rng)
+    """Learn the first `learned` rows, from the outputs `start` on. Any further rows tell when to stop.
+
+    The columns before the `first` are not used.
+    """
+    count, width, outputs, random = len(bins), bins.shape[1] - first, len(start), numpy_generator(rng)
     chosen = min(max(round(tuning.COLUMN_SHARE * width), tuning.FEWEST_COLUMNS), tuning.MOST_COLUMNS, width)
     share, work = min(tuning.ROW_SHARE, tuning.MOST_DRAWN / learned), growth(bins, chosen)
     splits, leaves = np.zeros((rounds, LEAVES), np.int32), np.zeros((rounds, outputs, LEAVES), _F)
@@ -50,11 +60,11 @@ def boost(
         if outputs > CURVATURE:
             sketch = random.standard_normal((outputs, CURVATURE), _F)
         rows = drawn[: _draw(loss.slopes, loss.curvatures, sketch, share, rng, drawn, inflation, work.quads)]
-        columns = np.sort(np.argsort(random.exponential(size=width) / usefulness)[:chosen])
+        columns = first + np.sort(np.argsort(random.exponential(size=width) / usefulness)[:chosen])
         grow_tree(work, rows, columns, symmetric, rng, splits[tree])
         if chosen == tuning.MOST_COLUMNS:  # a wide table's few useful columns would seldom be drawn
             top = splits[tree, 1 : 1 + len(_TOP_SHARES)]
-            np.add.at(usefulness, top // BINS, tuning.USEFULNESS * _TOP_SHARES * (top != NO_SPLIT))
+            np.add.at(usefulness, np.maximum(top // BINS - first, 0), tuning.USEFULNESS * _TOP_SHARES * (top != NO_SPLIT))
         if tree < tuning.GAIN_TREES:
             gains = work.gained.copy()
         _set_leaves(loss.slopes, loss.curvatures, rows, inflation, work.nodes, sums, leaves[tree], now)

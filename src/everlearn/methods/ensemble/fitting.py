@@ -16,6 +16,7 @@ from everlearn.methods.ensemble.boosting import Boosted, boost
 from everlearn.methods.ensemble.fitted import Fitted
 from everlearn.methods.ensemble.folds import folds_to_try, weigh
 from everlearn.methods.ensemble.history import History
+from everlearn.methods.ensemble.inputs import history_among
 from everlearn.methods.ensemble.loss import LogLoss, by_class, outputs_for
 from everlearn.methods.ensemble.mixing import RATES, RIDGE
 from everlearn.methods.ensemble.network_training import NetworkTraining
@@ -26,6 +27,8 @@ from everlearn.methods.part import aligned
 SYMMETRIC, ADDITIVE = "symmetric trees", "additive"  # the second with the free trees that start from it
 NETWORK = "network"
 PARTS = SYMMETRIC, ADDITIVE, RIDGE, NETWORK
+# Features of history are many, and can tell when a row came. So each boosted part has a twin that does without them.
+_WITHOUT_HISTORY = {f"{name} without history": name for name in (SYMMETRIC, ADDITIVE)}
 
 
 class _Booster(NamedTuple):
@@ -60,11 +63,13 @@ class Fitting:
             self.start = outputs_for(weighing.rates)
             self.most_trees = tuning.MOST_TREE_OUTPUTS // len(self.start)
             self.coded = self.fitted.inputs.fit(layout, sample, self.rows, weighing.runs, table)
+            self.history_columns = history_among(layout, self.fitted.inputs.numbers_)
             self.loss = LogLoss(self.rows.y, weighing.weights, len(self.start))
 
     def run(self, without: Sequence[str]) -> Fitted:
         """Fit all parts but those named."""
         boosted = [name for name in (SYMMETRIC, ADDITIVE) if name not in without and self.can_boost]
+        boosted += [twin for twin, name in _WITHOUT_HISTORY.items() if name in boosted and self.history_columns]
         tasks: list[Callable[[], Any]] = [partial(self._try, name, fold) for name in boosted for fold in self.tried]
         has_ridge = RIDGE not in without and self.classes > 1
         results: Iterator[Any] = iter(side_by_side([*tasks, self._try_ridge] if has_ridge else tasks))
@@ -129,12 +134,14 @@ class Fitting:
         order, learned = np.argsort(left_out, kind="stable"), int(np.count_nonzero(~left_out))
         coded, table, inputs = self.coded.take(order), None, self.fitted.inputs
         start = np.repeat(self.start[:, None], len(order), axis=1)
+        name, first = (_WITHOUT_HISTORY[name], self.history_columns) if name in _WITHOUT_HISTORY else (name, 0)
         if name == ADDITIVE and self.classes <= tuning.ADDITIVE_CLASSES:
-            own, loss = coded.take(slice(learned)), self.loss.of(order[:learned])
+            own, loss = coded.take(slice(learned)).blanked(first), self.loss.of(order[:learned])
             table = Additive(inputs, own, loss.weights, self.start).fit(own, loss)
             start += additive_outputs(coded, inputs.plain_columns, table, len(start))
         rng = generator([self.seed, self.sample.admitted, PARTS.index(name), fold])
-        return _Booster(table, boost(coded.bins, self.loss.of(order), start, learned, rounds, name == SYMMETRIC, rng))
+        trees = boost(coded.bins, self.loss.of(order), start, learned, rounds, name == SYMMETRIC, rng, first)
+        return _Booster(table, trees)
 
     def _try(self, name: str, fold: int) -> _Trial:
         trees = self._boost(name, fold, min(tuning.ROUNDS, self.most_trees // 2)).trees
@@ -151,8 +158,9 @@ class Fitting:
             fitted.splits_ = np.vstack([own.trees.splits for own in boosters])
             shares = [np.float32(weights[name] / copies) for name, _ in jobs]
             fitted.leaves_ = np.vstack([share * own.trees.leaves for share, own in zip(shares, boosters, strict=True)])
-            if (table := boosters[-1].table) is not None:  # the additive part comes last, and is the same in each copy
-                fitted.additive_ = np.float32(weights[ADDITIVE]) * table
+            tables = {name: own.table for (name, _), own in zip(jobs, boosters, strict=True)}  # alike in each copy
+            if weighted := [np.float32(weights[name]) * table for name, table in tables.items() if table is not None]:
+                fitted.additive_ = np.sum(weighted, axis=0)
 
     def _try_ridge(self) -> list[np.ndarray]:
         """Its logits by fold, whose sums are taken off those of all rows to leave it out. Also solves it on all."""

@@ -9,7 +9,6 @@ from everlearn.methods.ensemble.sample import Sample
 from everlearn.methods.groups import ranks_within
 
 _TINY = 1e-12  # the rate of a class that has had no weight
-_MOSTLY_KNOWN = 0.9
 
 
 class Weighing(NamedTuple):
@@ -77,7 +76,7 @@ def _order_in_time(times: np.ndarray, y: np.ndarray, places: np.ndarray) -> np.n
     """
     best, agreement, sizes = None, tuning.TIME_AGREEMENT, np.bincount(y)
     for column in times.T:
-        if np.isfinite(column).mean() > _MOSTLY_KNOWN and np.nanmax(column) > np.nanmin(column):
+        if np.isfinite(column).mean() > tuning.MOSTLY_KNOWN and np.nanmax(column) > np.nanmin(column):
             moments = np.unique(np.where(np.isnan(column), np.nanmedian(column), column), return_inverse=True)[1]
             groups = np.unique(moments * len(sizes) + y, return_inverse=True)[1]
             order = np.lexsort(

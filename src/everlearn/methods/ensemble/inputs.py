@@ -8,7 +8,7 @@ import numpy as np
 
 from everlearn.kernels.jit import kernel
 from everlearn.kernels.octets import OCTET, count_below
-from everlearn.methods.base import CATEGORY, SEASON, TARGET, TIME, WORD, Layout
+from everlearn.methods.base import CATEGORY, HISTORY, SEASON, TARGET, TIME, WORD, Layout
 from everlearn.methods.ensemble import absence, token_sums, tuning
 from everlearn.methods.ensemble.sample import Kept, Sample
 from everlearn.methods.part import Part
@@ -26,6 +26,10 @@ class Coded(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> Coded:
         """Some of the rows."""
         return Coded(self.bins[rows], self.words[rows])
+
+    def blanked(self, columns: int) -> Coded:
+        """With the first so many columns missing."""
+        return self._replace(bins=self.bins * (np.arange(self.bins.shape[1]) >= columns)) if columns else self
 
 
 @dataclass
@@ -120,6 +124,11 @@ class Inputs(Part):
         _bin(derived, np.arange(derived.shape[1]), self.edges_, len(self.numbers_), bins)
         _look_up(self.vocabulary_, tokens.reshape(-1))
         return Coded(bins, tokens)
+
+
+def history_among(layout: Layout, features: np.ndarray) -> int:
+    """How many of these features are of history, which come first."""
+    return sum(layout.roles[feature] == HISTORY for feature in features)
 
 
 def bin_shares(bins: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -35,6 +35,7 @@ RUNS = 40  # folds are made of long runs of rows, as neighbours give each other'
 FOLD_CLASSES = 6  # with more classes a row costs more, and counts for that much more
 FOLD_ROWS = 30_000  # the rows of all the trial fits together: five folds are tried on few rows, and one on many
 TIME_AGREEMENT = 0.5  # the rank correlation with the order of arrival from which a time column dates the rows
+MOSTLY_KNOWN = 0.9  # of the rows must have a value in it
 
 # --- Default: inputs ---
 TABLE_CELLS = 1 << 19  # 4 MB, in which the words of some 100,000 short texts seldom collide

@@ -16,7 +16,7 @@ from everlearn.methods.ensemble.boosting import boost
 from everlearn.methods.ensemble.fitted import tree_outputs
 from everlearn.methods.ensemble.fitting import ADDITIVE, SYMMETRIC
 from everlearn.methods.ensemble.folds import folds_to_try
-from everlearn.methods.ensemble.inputs import usable_numbers
+from everlearn.methods.ensemble.inputs import history_among, usable_numbers
 from everlearn.methods.ensemble.numbers.fitted import NumberFitted, Seen, Sum, grown, mean_of
 from everlearn.methods.ensemble.numbers.level import levels_by_run, with_future
 from everlearn.methods.ensemble.numbers.line import along, fitted_line
@@ -35,6 +35,7 @@ class _Recipe(NamedTuple):
     is_log: bool  # for a target that is never negative
     has_line: bool
     trees: str
+    has_history: bool = True  # as for classes, each has a twin that does without
 
 
 _STRAIGHT = _Recipe(False, True, ADDITIVE)
@@ -64,6 +65,8 @@ class NumberFitting:
         coded = fitted.inputs.fit(layout, sample, rows, timeline.runs, table, shares, timeline.dating)
         fitted.ruler.fit(rows.x, usable_numbers(layout, rows.x), timeline.dating)
         fitted.time_ = next(iter(timeline.dating), None)
+        self.history_columns = history_among(layout, fitted.inputs.numbers_)
+        self.history_measures = history_among(layout, fitted.ruler.columns_)
         self.rows = Seen(coded, fitted.ruler.of(rows.x), timeline.moments)
         y, rng = rows.x[:, 0], self._rng(_FOR_OUTLIERS)
         self.y = y = y if OUTLIER_CHECK in without else without_outliers(y, self.rows, timeline.runs, rng)
@@ -78,6 +81,7 @@ class NumberFitting:
         fitted, timeline = self.fitted, self.timeline
         has_logs = fitted.least_ == 0 and self.unit > tuning.LEAST_VARIATION * self.mean
         recipes = [own for own in _RECIPES if own.trees not in self.without and (has_logs or not own.is_log)]
+        recipes += [own._replace(has_history=False) for own in recipes if self.history_columns]
         tried = folds_to_try(timeline.folds, tuning.NUMBER_COST)
         if not (recipes and tried and self.unit):
             return fitted
@@ -136,6 +140,9 @@ class NumberFitting:
         left_out, inputs, found = self.timeline.folds == fold, self.fitted.inputs, Sum()
         order, learned = np.argsort(left_out, kind="stable"), int(np.count_nonzero(~left_out))
         rows, loss, outputs = self._rows_for(recipe).take(order), self._loss(recipe, order), np.zeros(len(order), _F)
+        if first := 0 if recipe.has_history else self.history_columns:
+            rows.measures[:, : self.history_measures] = 0
+            rows = rows._replace(coded=rows.coded.blanked(first))
         own, own_loss, bins = rows.take(slice(learned)), self._loss(recipe, order[:learned]), rows.coded.bins
         found.start()
         if recipe.has_line:
@@ -143,7 +150,7 @@ class NumberFitting:
             outputs += along(rows.measures, found.line_)
         if self.timeline.is_ordered:
             start, runs, rng = outputs[None].copy(), self.timeline.runs[order], self._rng(_FOR_LEVELS)
-            rough = boost(bins[:learned], own_loss, start[:, :learned], learned, tuning.ROUGH_TREES, True, rng)
+            rough = boost(bins[:learned], own_loss, start[:, :learned], learned, tuning.ROUGH_TREES, True, rng, first)
             loss.derive(tree_outputs(bins, rough.splits, rough.leaves, start))
             levels = levels_by_run(loss, runs, rows.moments)
             found.levels_ = with_future(levels[:, np.isin(np.unique(runs), runs[:learned])], own.moments.max())
@@ -152,8 +159,8 @@ class NumberFitting:
             additive = Additive(inputs, own.coded, own_loss.weights, np.zeros(1, _F))
             found.additive_ = additive.fit(own.coded, own_loss, outputs[:learned])
             outputs += additive_outputs(rows.coded, inputs.plain_columns, found.additive_, 1)[0]
-        rng = self._rng(_FOR_TREES + _RECIPES.index(recipe), fold)
-        trees = boost(bins, loss, outputs[None], learned, rounds, recipe.trees == SYMMETRIC, rng)
+        rng = self._rng(_FOR_TREES + _RECIPES.index(recipe._replace(has_history=True)), fold)
+        trees = boost(bins, loss, outputs[None], learned, rounds, recipe.trees == SYMMETRIC, rng, first)
         found.splits_, found.leaves_ = trees.splits, trees.leaves
         return found
 

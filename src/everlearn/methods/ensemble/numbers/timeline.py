@@ -8,7 +8,6 @@ from everlearn.methods.ensemble import tuning
 from everlearn.methods.ensemble.folds import weigh
 from everlearn.methods.ensemble.sample import Sample
 
-_MOSTLY_KNOWN = 0.9
 _AGED = 0.5  # of the range of recency, which rows that came in a few sorted runs do not reach
 
 
@@ -46,7 +45,7 @@ def _turns(y: np.ndarray, serials: np.ndarray) -> np.ndarray:
 
 def _follows(days: np.ndarray, recency: np.ndarray) -> bool:
     known = np.isfinite(days)
-    if known.mean() <= _MOSTLY_KNOWN or not (np.ptp(days[known]) and np.ptp(recency[known])):
+    if known.mean() <= tuning.MOSTLY_KNOWN or not (np.ptp(days[known]) and np.ptp(recency[known])):
         return False
     ranks = np.searchsorted(np.sort(days[known]), days[known])
     return np.corrcoef(ranks, recency[known])[0, 1] > tuning.DATING_AGREEMENT

@@ -8,7 +8,7 @@ import numpy as np
 from everlearn.kernels.random import generator
 from everlearn.kernels.strips import STRIP, WORD
 from everlearn.kernels.threads import in_parallel
-from everlearn.methods.base import CATEGORY, HOUR, NUMBER, TIME, WEEKDAY, Layout, Method
+from everlearn.methods.base import CATEGORY, HISTORY, HOUR, NUMBER, TIME, WEEKDAY, Layout, Method
 from everlearn.methods.ensemble import token_sums, tuning
 from everlearn.methods.ensemble.features import Features
 from everlearn.methods.ensemble.quick.forest import TREES
@@ -60,7 +60,7 @@ class NumberQuick(Stepwise):
 
     def grow(self, layout: Layout) -> None:
         roles = np.array(layout.roles)
-        self.columns_ = np.flatnonzero(np.isin(roles, (NUMBER, CATEGORY, HOUR, WEEKDAY)))
+        self.columns_ = np.flatnonzero(np.isin(roles, (NUMBER, CATEGORY, HOUR, WEEKDAY, HISTORY)))
         self.time_, self.sources_ = int(np.argmax(roles == TIME)), token_sums.sources_of(layout)
         if len(self.sources_) and len(self.effects_) == 1:
             self.effects_ = np.zeros((tuning.EFFECT_CELLS, 2), np.float32)
