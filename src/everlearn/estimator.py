@@ -137,7 +137,7 @@ class Estimator(BaseEstimator):
         with (model := self._model()).access.reading:
             table, labels = model.schema.encoder.table(X, learning=True), self._required(model, y)
             if len(table) and not is_records(X):
-                model.schema.require_history_columns(table.names, "X")
+                model.schema.require_history_columns(table.names)
         is_kept = False
         while not is_kept:
             model = self._model()
@@ -194,7 +194,7 @@ def ask(model: Model, X: Any, answer: Callable[[Batch], np.ndarray], insist: boo
     to_table = partial(encoder.table, learning=False, insist=insist)
     for table in [to_table(X)] if model.schema.entities else in_pieces(X, to_table):  # a row's history may be anywhere
         if not insist and is_table and len(table):
-            model.schema.require_history_columns(table.names, "X", _REMEDY)
+            model.schema.require_history_columns(table.names, _REMEDY)
         batch, unfilled = model.encode(table), encoder.unfilled_fields(table, X) if is_table else set()
         if not insist and is_table and len(table) and (text := watch.lacking(table.names, unfilled)):
             raise EverlearnError(f"X {text}. {_REMEDY}")
@@ -222,7 +222,7 @@ def ask_one(model: Model, x: Any) -> np.ndarray:
 
 
 def _warn_of_history(entry: Entry | None) -> None:
-    warn_of(f"{text.capitalize()[0]}{text[1:]}." for text in (entry.findings() if entry else ()))
+    warn_of(entry.sentences() if entry else ())
 
 
 def _complaint(model: Model) -> str | None:

@@ -10,15 +10,17 @@ import polars as pl
 
 from everlearn.batch import Batch
 from everlearn.errors import EverlearnError
+from everlearn.features.entities.history import Entry
+from everlearn.features.entities.plan import likely_history
 from everlearn.schema import Schema
 from everlearn.tables.containers import as_table
 from everlearn.tables.encoder import Need
 from everlearn.tables.files.number_style import plain_writer
 from everlearn.tables.files.read import naming, with_leading
 from everlearn.tables.files.report import FileReport
-from everlearn.tables.files.source import ROW_WEIGHT, Block, ReadOptions, Source, column_of, in_steps, names_of
+from everlearn.tables.files.source import ROW_WEIGHT, Block, ReadOptions, Source, column_of, in_lots, in_steps, names_of
 from everlearn.tables.kinds import IGNORED, NUMBER, WEIGHT, why_unused
-from everlearn.tables.limits import LEADING_ROWS
+from everlearn.tables.limits import LEADING_ROWS, MAX_ORDERED_CELLS
 from everlearn.tables.names import find, listed, match, quoted, spelling_in, tidy
 from everlearn.tables.table import Cells, as_list
 from everlearn.targets.labels import Labels, file_labels, label_key, without_fillers, without_placeholders
@@ -29,6 +31,7 @@ from everlearn.targets.weights import file_weights
 
 STEP = 100  # every lesson but a file's last has a multiple of this many rows, whatever the read block
 _SETTLED_ROWS = 20  # after this many, a class that only the very last row has is a surprise
+_HISTORY_FEATURES = 25  # about, for each entity
 _REMEDY = "To predict regardless, add --allow-missing."
 
 
@@ -75,18 +78,21 @@ class Feed:
         self._predict_numbers = predict_numbers
         self.schema, self.encoder, self.options, self._say = model.schema, model.schema.encoder, options, note
         self._said: set[str] = set()
+        self._asked: Entry | None = None  # the last rows that were asked about, which the next ones follow
 
     def source(self, path: str, keep: Sequence[str] = ()) -> Source:
         """A file to be read with what the model knows of its columns. Cells of `keep` stay as they are written."""
         kinds = {name: column.kind for name, column in self.encoder.columns.items()} | self.encoder.asked
         as_text = [name for name, kind in kinds.items() if kind not in (None, NUMBER, WEIGHT)]
+        as_text += self.schema.entities
         names, target = self.encoder.headerless, self.schema.target_column or ""
         layouts = [names, [name for name in names if not find(name, [target])]] if names else []
         if layouts and (weight := self.schema.weight_column):
             layouts.append([name for name in layouts[-1] if not find(name, [weight])])
         kept = [name for name in keep if kinds.get(find(name, kinds) or name) == NUMBER]
         as_text += [name for name in keep if name not in kept]
-        options = replace(self.options, expected=list(kinds), as_text=as_text, kept=kept, layouts=layouts)
+        expected = [*kinds, *self.schema.history_columns]
+        options = replace(self.options, expected=expected, as_text=as_text, kept=kept, layouts=layouts)
         return Source(path, options, say=self._say)
 
     def lessons(
@@ -105,7 +111,9 @@ class Feed:
         with naming(source):
             leading, blocks = with_leading(source)
             leading, had = _without_weights(leading), {name for name, own in self.encoder.columns.items() if own.kind}
+            had_columns = bool(self.encoder.used)
             require_columns(source, leading, must_have)
+            blocks = self._for_history(source, leading, blocks)
             if not late:
                 blocks = _requiring(source, leading, blocks, [target], source.goes_on and len(self.schema.target) > 0)
             as_text = late.as_text if late else source.typeless and not source.is_sparse
@@ -120,10 +128,12 @@ class Feed:
             if (extra := self._unmet(leading)) and len(self.schema.target):
                 self._once(source, f"new columns: {listed(extra)}")
             self.encoder.settle(leading[:LEADING_ROWS], source.kinds)
+            if self._predict_numbers and not (had_columns or self.schema.entities):
+                self._suggest_history(source, leading)
             report, weight = FileReport(source), self.schema.weight_column
             weight = (weight and spelling_in(names_of(leading), weight)) or None
             live = source.is_pipe and source.keep_waiting  # saved while it is silent, so no row may be held back
-            for block in in_steps(blocks, 1 if live else STEP):
+            for block in in_steps(blocks, 1 if live or self.schema.entities else STEP):
                 span = report.rows, report.rows + len(block)
                 rows = np.flatnonzero(~skip(*span)) if skip else np.arange(len(block))
                 own_weight = weight or (ROW_WEIGHT if _has_weights(block) else None)
@@ -148,6 +158,7 @@ class Feed:
                 report.add(block, [bad._replace(row=int(rows[bad.row])) for bad in batch.bad_cells])
                 labelled[rows] = batch.y != NO_LABEL
                 had_rows = self.schema.target.rows > 0
+                self._tell_of(source, batch.entry)
                 yield FileLesson(batch, labelled, block)
                 self._remember(source, block, batch, had_rows)
                 had = self._name_unused(source, had)
@@ -156,12 +167,16 @@ class Feed:
     def questions(
         self, source: Source, keep: Sequence[str] = (), insist: bool = False, leaks: Sequence[str] = ()
     ) -> Iterator[tuple[Block, Batch]]:
-        """A file's rows, each block beside its encoding. `insist` accepts one that lacks `leaks`, or many columns."""
+        """A file's rows, each block beside its encoding. `insist` accepts one that lacks `leaks`, or many columns.
+
+        Rows enter the history, so that later blocks and files follow them. The model must not be saved afterwards.
+        """
         with naming(source):
             leading, blocks = with_leading(source)
             leading, blocks = _without_weights(leading), map(_without_weights, blocks)
             known = self.encoder.columns if source.is_sparse else ()  # which any number of records may leave out
             blocks = _requiring(source, leading, blocks, [name for name in keep if not find(name, known)])
+            blocks = self._for_history(source, leading, blocks, insist)
             self._check_columns(source, leading, Need.NONE if insist else Need.MOST, () if insist else leaks)
             extra = [name for name in self._unmet(leading) if not find(name, keep)]
             if isinstance(leading, list):  # a null may stand for a whole group of fields
@@ -171,10 +186,48 @@ class Feed:
                 self._once(source, f"columns that the model never learned are not used: {listed(extra)}")
             report = FileReport(source)
             for block in blocks:
+                self.schema.enter(self._asked)
                 batch = self.schema.encode(as_table(block, self.encoder.columns))
                 report.add(block, batch.bad_cells)
+                self._asked = batch.entry
+                self._tell_of(source, batch.entry)
                 yield block, batch
             report.tell(self._say)
+
+    def observations(self, source: Source, must_have: Sequence[str] = ()) -> Iterator[Entry]:
+        """A file's rows as the history takes them. Each entry must be entered before the next is asked for."""
+        with naming(source):
+            leading, blocks = with_leading(source)
+            require_columns(source, leading, must_have)
+            report = FileReport(source)
+            for block in self._for_history(source, leading, map(_without_weights, blocks)):
+                report.add(block, ())
+                if entry := self.schema.entry(as_table(block, self.encoder.columns)):
+                    self._tell_of(source, entry)
+                    yield entry
+            self.encoder.headerless = list(self.options.columns or self.encoder.headerless)
+            report.tell(self._say)
+
+    def _for_history(
+        self, source: Source, leading: Block, blocks: Iterator[Block], insist: bool = False
+    ) -> Iterator[Block]:
+        """A history sorts each block by time, and keeps its labels from its rows, so blocks had best be large."""
+        if not self.schema.entities:
+            return blocks
+        blocks = blocks if insist else _requiring(source, leading, blocks, self.schema.history_columns)
+        is_live = source.is_pipe and (source.keep_waiting or source.options.eager)
+        return blocks if is_live else in_lots(blocks, MAX_ORDERED_CELLS, _HISTORY_FEATURES * len(self.schema.entities))
+
+    def _tell_of(self, source: Source, entry: Entry | None) -> None:
+        for text in entry.findings() if entry else ():
+            self._once(source, text, text.partition("(")[0])
+
+    def _suggest_history(self, source: Source, leading: Block) -> None:
+        if found := likely_history(as_table(leading[:LEADING_ROWS]), lambda name: self.encoder.column(name).kind):
+            options = f"--time {shlex.quote(found[0])}" + "".join(f" --entity {shlex.quote(own)}" for own in found[1])
+            self._once(
+                source, f"to see what happens across rows, such as a scan or a burst, start a model with {options}"
+            )
 
     def _check_columns(self, source: Source, leading: Block, need: Need, leaks: Sequence[str] = ()) -> None:
         names, optional = tuple(names_of(leading)), set(self.encoder.optional if source.is_sparse else ())
@@ -191,16 +244,17 @@ class Feed:
         names = match(names_of(leading), self.encoder.columns)
         return [name for name in names if name not in self.encoder.columns and not self.encoder.asked_kind(name)]
 
-    def _once(self, source: Source, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
+    def _once(self, source: Source, text: str, topic: str = "") -> None:
+        if (topic or text) not in self._said:
+            self._said.add(topic or text)
             self._say(f"{source.name}: {text}.")
 
     def _name_unused(self, source: Source, had: set[str]) -> set[str]:
         """Tell of the columns that were met or settled since, and are left out. Returns those that have a kind now."""
         encoder = self.encoder
         new = {name: own.kind for name, own in encoder.columns.items() if own.kind and name not in had}
-        guessed = {name: kind for name, kind in new.items() if not encoder.asked_kind(name)}
+        keys = [plan.time, *plan.keys] if (plan := self.schema.history and self.schema.history.plan) else []
+        guessed = {name: kind for name, kind in new.items() if not (encoder.asked_kind(name) or find(name, keys))}
         for text in why_unused(guessed, encoder.rich, lambda name, kind: f"--kind {shlex.quote(f'{name}={kind}')}"):
             self._once(source, text)
         return had.union(new) if new else had

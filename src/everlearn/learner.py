@@ -107,7 +107,9 @@ class Learner(ClassifierMixin, Estimator):
             return label_array(model.schema.classes.with_declared()[0])
 
     def _new_model(self) -> Model:
-        return Model(self.method, self.max_rows, self.seed, self.kinds, self.threshold, time=self.time, entities=self.entities)
+        return Model(
+            self.method, self.max_rows, self.seed, self.kinds, self.threshold, time=self.time, entities=self.entities
+        )
 
     def _model(self) -> Model:
         model = super()._model()

@@ -122,11 +122,11 @@ class Model:
         return batch
 
     @changes
-    def predict_numbers(self) -> None:
-        """Make a model that has learned nothing one that predicts a number."""
-        self.method = self.method.for_numbers()
+    def choose_task(self, task: str) -> None:
+        """Say what a model that has learned nothing is to predict."""
+        self.method = self.method.for_numbers() if task == NUMBER else self.method
         self.method.start(self.seed, self.max_rows)
-        self.schema.choose(NUMBER, self.method.takes_all_kinds)
+        self.schema.choose(task, self.method.takes_all_kinds)
 
     @changes
     def learn(self, batch: Batch, is_judged: bool = False) -> None:

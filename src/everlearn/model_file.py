@@ -16,12 +16,14 @@ from everlearn.disk.origin import Origin, overtaken, stamp
 from everlearn.errors import EverlearnError
 from everlearn.methods.base import Method
 from everlearn.methods.part import State
+from everlearn.schema import Schema
 
 
 class Storable(Protocol):
     """What is asked of a model here."""
 
     method: Method
+    schema: Schema
     bookkeeping: Bookkeeping
     origins: dict[Path, Origin]
     shared: bool
@@ -46,7 +48,10 @@ def load[Stored: Storable](kind: type[Stored], path: Path, method: Method | None
     lessons = log.unlearned(books, books.identity or stamped, model.rows, adopt)
     for run, entry in lessons:
         try:
-            model.learn(model.encode(entry.rows, entry.labels))
+            if entry.labels is None:
+                model.schema.enter(model.schema.entry(entry.rows))
+            else:
+                model.learn(model.encode(entry.rows, entry.labels))
         except EverlearnError as error:
             raise EverlearnError(
                 f"{path} cannot take a lesson in {lessons_folder(path)}: {error} "

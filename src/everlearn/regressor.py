@@ -77,4 +77,6 @@ class Regressor(RegressorMixin, Estimator):
         return super().score(X, np.nan_to_num(numbers), weights)
 
     def _new_model(self) -> Model:
-        return Model(self.method, self.max_rows, self.seed, self.kinds, task=NUMBER, time=self.time, entities=self.entities)
+        return Model(
+            self.method, self.max_rows, self.seed, self.kinds, task=NUMBER, time=self.time, entities=self.entities
+        )

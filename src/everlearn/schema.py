@@ -62,6 +62,16 @@ class Schema:
         return self.task == NUMBER
 
     @property
+    def history_columns(self) -> list[str]:
+        """The time and the entities, if a history is kept."""
+        return [self.time, *self.entities] if self.time is not None and self.entities else []
+
+    @property
+    def entered_rows(self) -> int:
+        """How many rows the history has had."""
+        return self.history.rows if self.history else 0
+
+    @property
     def classes(self) -> Classes:
         """The target, for what only makes sense of classes."""
         if isinstance(target := self.target, Classes):
@@ -105,7 +115,10 @@ class Schema:
         entry = self._entry(data, is_lesson=True) if self.entities and past is None else None
         if entry:
             counts = (y != NO_LABEL) & (True if weights is None else weights > 0)
-            entry, past = entry.labelled(np.where(counts, labels.values if self.predicts_numbers else y, np.nan)), entry.features
+            entry, past = (
+                entry.labelled(np.where(counts, labels.values if self.predicts_numbers else y, np.nan)),
+                entry.features,
+            )
             changes = [*self._planning(entry), *changes]
         x = self._features(values, texts, changes, past)
         if self.predicts_numbers:
@@ -121,7 +134,7 @@ class Schema:
             )
         table = as_table(data, self.encoder.columns)
         if not (is_records(data) or data is table) and len(table):
-            self.require_history_columns(table.names, "X")
+            self.require_history_columns(table.names)
         return self._entry(table)
 
     def enter(self, entry: Entry | None) -> None:
@@ -132,12 +145,13 @@ class Schema:
         if entry and self.history:
             self.history.enter(entry, are_classes=not self.predicts_numbers)
 
-    def require_history_columns(self, names: Sequence[Any], subject: str, remedy: str = "") -> None:
-        """Refuse rows with these names if they lack the time, or a key that the history follows."""
-        if self.history:
-            plan, own = self.history.plan, unique_names(names)
-            if lacking := [name for name in (plan.time, *plan.entities) if not find(name, own)]:
-                raise EverlearnError(f"{subject} lacks {listed(lacking)}, which its history goes by. {remedy}".strip())
+    def require_history_columns(self, names: Sequence[Any], remedy: str = "") -> None:
+        """Refuse a table with these names if it lacks the time or an entity."""
+        own = unique_names(names) if self.entities else []
+        if lacking := [name for name in self.history_columns if not find(name, own)]:
+            raise EverlearnError(
+                f"X lacks {listed(lacking)}, which history goes by. It has {listed(own)}. {remedy}".strip()
+            )
 
     def known_row(self, row: Any, learning: bool) -> np.ndarray | None:
         """The `x` of one dict, if the encoder's shortcut takes it. One that was just predicted is not encoded again."""
@@ -253,7 +267,7 @@ class Schema:
         events = events_of(table, history.plan, self.encoder)
         if history is not self.history and np.isnan(events.times).all():
             raise EverlearnError(f"Column {quoted(self.time)} is to give the time, but holds no date or number.")
-        return history.read(events)
+        return history.read(events)._replace(restarts=self.history not in (None, history))
 
     def _planning(self, entry: Entry) -> list[Change]:
         return [] if self.history and self.history.plan == entry.plan else [Change(0, "history", "", entry.plan)]

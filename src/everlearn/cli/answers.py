@@ -77,7 +77,7 @@ def _answer(model: Model, block: Block, batch: Batch, request: Request) -> pl.Da
     if request.novelty:
         own.append(("novelty", pl.Series(model.novelty(batch, scores).round(6))))
     if request.explain:
-        own += _reasons(model, block, model.reasons(batch, scores))
+        own += _reasons(model, block, batch, model.reasons(batch, scores))
     both = [*own, *((name, pl.Series(column_of(block, name), strict=False)) for name in request.keep)]
     named = list(zip(unique_names(name for name, _ in both), (cells for _, cells in both), strict=True))
     return pl.DataFrame(dict(named[len(own) :] + named[: len(own)]))
@@ -91,14 +91,18 @@ def class_named(model: Model, name: str, flag: str) -> Label:
         raise EverlearnError(f"{flag}: {error}") from None
 
 
-def _reasons(model: Model, block: Block, found: np.ndarray) -> list[tuple[str, pl.Series]]:
-    """For each reason, the column's name and the row's own cell, as text."""
-    names = pl.Series([column.name for column in model.schema.encoder.used], dtype=pl.String)
+def _reasons(model: Model, block: Block, batch: Batch, found: np.ndarray) -> list[tuple[str, pl.Series]]:
+    """For each reason, the column's name and the row's own cell, as text; or a feature of history and its value."""
+    names, past = pl.Series(model.schema.features.reasons()[0], dtype=pl.String), model.schema.past(batch)
     spelled = dict(zip(match(names_of(block), model.schema.encoder.columns), names_of(block), strict=True))
     flat, texts = found.T.ravel(), [pl.Series(dtype=pl.String)]
     order = np.argsort(flat, kind="stable")
     for place, start, count in zip(*np.unique(flat[order], return_index=True, return_counts=True), strict=True):
-        texts.append(_texts(block, spelled.get(names[int(place)]), order[start : start + count] % len(found)))
+        rows = order[start : start + count] % len(found)
+        if place < past.shape[1]:
+            texts.append(_plain(pl.Series(past[rows, place], nan_to_null=True).cast(pl.Float64).round_sig_figs(3)))
+        else:
+            texts.append(_texts(block, spelled.get(names[int(place)]), rows))
     values, columns = pl.concat(texts).gather(np.argsort(order)), []
     for rank, places in enumerate(found.T):
         cells = values.slice(rank * len(found), len(found))
@@ -113,7 +117,11 @@ def _texts(block: Block, name: str | None, rows: np.ndarray) -> pl.Series:
         cells = [block[row].get(name) for row in rows]
         cells = [repr(cell).removesuffix(".0") if isinstance(cell, float) else cell for cell in cells]
     elif (own := nameless_column(block, name).gather(rows)).dtype.is_numeric():
-        return own.cast(pl.String).str.strip_suffix(".0")
+        return _plain(own)
     else:
         cells = as_list(own)
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _plain(numbers: pl.Series) -> pl.Series:
+    return numbers.cast(pl.String).str.strip_suffix(".0")

@@ -3,13 +3,14 @@
 import json
 import math
 import sys
+from dataclasses import asdict
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from everlearn.cli.summary import class_rows, counted, leak_lines, usual_numbers
+from everlearn.cli.summary import class_rows, counted, history_lines, leak_lines, usual_numbers
 from everlearn.cli.terminal import show
 from everlearn.disk.history import History
 from everlearn.errors import EverlearnError
@@ -34,7 +35,7 @@ def run(path: Path, as_json: bool, prototypes: bool) -> None:
         write_frames([model.prototypes()], sys.stdout.buffer, "csv")
         return
     facts = _facts(model) | {"bytes": path.stat().st_size, "undo_steps": len(History(path).states(model.bookkeeping))}
-    show(json.dumps(facts, indent=2) if as_json else "\n".join(_lines(facts)))
+    show(json.dumps(facts, indent=2) if as_json else "\n".join(_lines(facts, history_lines(model))))
 
 
 def _facts(model: Model) -> dict[str, Any]:
@@ -47,6 +48,7 @@ def _facts(model: Model) -> dict[str, Any]:
     (x, y), is_number = model.method.held_out(), model.schema.predicts_numbers
     scores = model.method.scores(np.array(x)) if len(y) else np.zeros((0, 2))
     held = recalls(y, scores) if len(y) and not is_number else {}
+    history = model.schema.history
     return {
         "target": model.schema.target_column,
         "task": model.schema.task or CLASS,
@@ -65,6 +67,8 @@ def _facts(model: Model) -> dict[str, Any]:
         ],
         "history": [{name: entry[name] for name in _SHOWN} for entry in model.bookkeeping.files],
         "columns": columns,
+        "entities": history
+        and asdict(history.plan) | {"rows": history.rows, "features": model.schema.features.history},
         "leaks": model.leaks(),
         "settings": model.settings(),
     }
@@ -89,7 +93,7 @@ def _target_lines(facts: dict[str, Any]) -> list[str]:
     return [f"\nClasses ({len(classes)})", *_aligned(classes, "  ")]
 
 
-def _lines(facts: dict[str, Any]) -> list[str]:
+def _lines(facts: dict[str, Any], of_entities: list[str]) -> list[str]:
     settings = facts["settings"]
     limit = "" if settings["max_rows"] is None else f" (at most {settings['max_rows']:,})"
     held = f"{counted(facts['kept_rows'], 'training row')}{limit}, copies included"
@@ -113,6 +117,7 @@ def _lines(facts: dict[str, Any]) -> list[str]:
         f"\nColumns ({len(columns)})",
         *_aligned(columns, "  "),
         *leak_lines(facts["leaks"]),
+        *(["", *of_entities] if of_entities else []),
         *([f"\nHistory ({len(facts['history'])}{more})", *_aligned(history, "  ")] if history else []),
     ]
 

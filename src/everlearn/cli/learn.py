@@ -1,41 +1,24 @@
 """`everlearn learn`."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
-from everlearn.cli.options import pair
-from everlearn.cli.summary import columns_lines, counted, leak_lines, target_line
+from everlearn.cli.settings import Settings, opened
+from everlearn.cli.summary import columns_lines, counted, history_lines, leak_lines, target_line
 from everlearn.cli.terminal import compile_note, note, progress_bar, show
 from everlearn.disk.locking import turn
 from everlearn.errors import EverlearnError
 from everlearn.feed import STEP
-from everlearn.methods import presets
 from everlearn.model import Model
 from everlearn.monitor.scorer import Scorer
 from everlearn.operation.update import Plan, Update
 from everlearn.operation.verdicts import check_request
 from everlearn.tables.files.paths import expand
-from everlearn.tables.kinds import IGNORED
 from everlearn.tables.names import figure, quoted
 from everlearn.targets.classes import EITHER_TASK, fractions_among
 from everlearn.targets.quantity import are_numbers
-from everlearn.targets.target import CLASS
 
 _GRADES = 5  # numbered classes from which they may as well be grades or counts
-
-
-@dataclass
-class Settings:
-    """What the user gave. None leaves a setting to the model, or to its default."""
-
-    target: str | None = None
-    method: str | None = None
-    max_rows: int | None = None
-    seed: int | None = None
-    ignore: list[str] = field(default_factory=list)
-    kinds: list[str] = field(default_factory=list)  # COL=KIND
-    weight: str | None = None
-    task: str | None = None
 
 
 def run(plan: Plan, path: Path, settings: Settings) -> None:
@@ -43,7 +26,10 @@ def run(plan: Plan, path: Path, settings: Settings) -> None:
     check_request(plan.labels, plan.on)
     plan = replace(plan, files=expand(plan.files))
     with turn(path, note), compile_note():
-        model, named = _opened(path, settings)
+        model, named = opened(path, settings)
+        model.require_rows()
+        if model.schema.target_column is None:
+            raise EverlearnError(f"Name the column to predict with --target: {path} is new, or has none stored.")
         classes = len(model.classes)
         update = Update(model, path, replace(plan, must_have=named), note, _check_usable, progress_bar)
         update.run()
@@ -55,7 +41,7 @@ def run(plan: Plan, path: Path, settings: Settings) -> None:
     unlabelled = model.schema.target.unlabelled - update.unlabelled_before
     skipped = f", and skipped {unlabelled:,} unlabelled" if unlabelled > 0 else ""
     rows, files = counted(model.rows - update.rows_before, "row"), counted(update.files_learned, "file")
-    lines = [f"Learned {rows} from {files}{skipped}.", target_line(model), *columns_lines(model)]
+    lines = [f"Learned {rows} from {files}{skipped}.", target_line(model), *columns_lines(model), *history_lines(model)]
     lines += [*leak_lines(model.leaks()), _score_line(model, update.scorer, had_new_class)]
     may_measure = len(model.classes) >= _GRADES or fractions_among(model.classes)
     if not classes and model.schema.task is None and may_measure and are_numbers(model.classes):
@@ -76,41 +62,7 @@ def _check_usable(model: Model) -> None:
     if not model.has_learned:
         column = quoted(model.schema.target_column)
         raise EverlearnError(f"There is nothing to learn: no row has a label in column {column}.")
-    if not model.schema.encoder.used:
+    if not (model.schema.encoder.used or model.schema.history):
         raise EverlearnError(
             "\n".join(["No column is left to learn from. --kind makes one a feature.", *columns_lines(model)])
         )
-
-
-def _opened(path: Path, settings: Settings) -> tuple[Model, list[str]]:
-    """The stored model or a new one, and the columns that this call's options name."""
-    if path.exists():
-        model = Model.load(path)
-        model.require_rows()
-        if settings.method is not None:
-            presets.untrained(settings.method)
-        if settings.task not in (None, task := model.schema.task or CLASS):
-            raise EverlearnError(f"{path} predicts a {task}. For --task {settings.task}, start a new model.")
-        method = settings.method and settings.method.lower()
-        for flag, given, stored in (
-            ("--method", method, model.preset),
-            ("--max-rows", settings.max_rows, model.max_rows),
-            ("--seed", settings.seed, model.seed),
-        ):
-            if given is not None and given != stored:
-                made = f"without {flag}" if stored is None else f"with {flag} {stored}"
-                raise EverlearnError(f"{path} was made {made}, and cannot go on with {given}. Start a new model.")
-    else:
-        model = Model(settings.method or presets.DEFAULT, settings.max_rows, settings.seed or 0, task=settings.task)
-    if settings.target is not None:
-        model.schema.name_target(settings.target)
-    if model.schema.target_column is None:
-        raise EverlearnError(f"Name the column to predict with --target: {path} is new, or has none stored.")
-    if settings.weight is not None:
-        model.name_weight(settings.weight)
-    kinds = [(name, IGNORED) for name in settings.ignore] + [
-        pair(text, "--kind", "COL=KIND") for text in settings.kinds
-    ]
-    for name, kind in kinds:
-        model.add_kinds({name: kind})
-    return model, [name for name, _ in kinds] + ([] if settings.weight is None else [settings.weight])

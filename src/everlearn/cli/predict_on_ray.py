@@ -31,6 +31,8 @@ def run(files: list[str], path: Path, request: Request, options: ReadOptions, ad
         raise EverlearnError(f"--ray needs files that workers can open and read again, which {pipes[0]} is not.")
     with destination(request, [*paths, str(path)]) as (file, form):
         work = prepared(path, request), request, replace(options, eager=True)
+        if work[0].schema.entities and len(paths) > 1:
+            raise EverlearnError("--ray scores files apart, but this model's history runs through them. Leave it out.")
         with connected(address):
             write_frames(_frames(_parts(paths, Parcel(work)), len(paths), not file.isatty()), file, form)
 

@@ -3,13 +3,11 @@
 import os
 from pathlib import Path
 
+from everlearn.cli.settings import Settings, opened
 from everlearn.cli.terminal import compile_note, note
 from everlearn.disk.locking import turn
 from everlearn.errors import EverlearnError
 from everlearn.extras import require
-from everlearn.methods import presets
-from everlearn.model import Model
-from everlearn.targets.target import CLASS
 
 _TOKEN = "EVERLEARN_TOKEN"
 
@@ -22,8 +20,7 @@ def run(
     checkpoint_every: float,
     max_waiting: int,
     create: bool,
-    method: str | None,
-    task: str | None,
+    made: Settings,
     adopt_lessons: bool,
 ) -> None:
     """Serve until stopped."""
@@ -32,17 +29,12 @@ def run(
     from everlearn.serving.server import ServerSettings, serve
 
     settings = ServerSettings(host, port, _token(token_file), checkpoint_every, max_waiting, adopt_lessons)
-    if not path.exists():
-        if not create:
-            raise EverlearnError(f"{path}: there is no such model. Make one with everlearn learn, or add --create.")
+    if not (create or path.exists()):
+        raise EverlearnError(f"{path}: there is no such model. Make one with everlearn learn, or add --create.")
+    if made != Settings() or not path.exists():
         with turn(path, note):
-            if not path.exists():
-                Model(method or presets.DEFAULT, task=task).commit(path, None)
-    elif method or task:
-        model = Model.load(path)
-        for name, given, own in ("method", method, model.preset), ("task", task, model.schema.task or CLASS):
-            if given and given.lower() != own:
-                raise EverlearnError(f"{path} was made with the {name} {own}, and cannot go on with {given}.")
+            if not (model := opened(path, made)[0]).has_learned and (made.task or not path.exists()):
+                model.commit(path, None)
     with compile_note():
         serve(path, settings, note)
 

@@ -54,6 +54,16 @@ def columns_lines(model: Model) -> list[str]:
     return lines
 
 
+def history_lines(model: Model) -> list[str]:
+    """What the history by entity follows, if there is one."""
+    if not (history := model.schema.history):
+        return []
+    plan, features = history.plan, len(model.schema.features.history)
+    followed = {"keys": plan.entities, "partners": plan.partners, "numbers": plan.numbers}
+    lines = [f"  {role}: {listed(names)}" for role, names in followed.items() if names]
+    return [f"Entities by {quoted(plan.time)}: {features} features, from {counted(history.rows, 'row')} so far", *lines]
+
+
 def leak_lines(leaks: list[str]) -> list[str]:
     """A warning that names the columns, and the flags that drop them."""
     if not leaks:

@@ -27,12 +27,12 @@ def connections(day: int, attacks: Sequence[str] = ATTACKS, attackers: int = 4, 
         return tuple(np.broadcast_arrays(times, host, targets, label))
 
     runs = []
-    for host in np.repeat(hosts, rng.poisson(_VISITS * rng.lognormal(-0.3, 0.8, _HOSTS))):
+    for host in np.repeat(hosts, rng.poisson(_VISITS * rng.lognormal(-0.3, 0.8, _HOSTS))).tolist():
         rows = rng.geometric(1 / _ROWS_A_VISIT)
         runs.append(run("normal", host, rng.lognormal(2, 1.5, rows), rng.choice(servers(3), rows)))
     for attack in attacks:
-        for host in rng.choice(hosts[-_NEW_HOSTS:], attackers, replace=False):
-            rows = rng.integers(80, 200)
+        for host in rng.choice(hosts[-_NEW_HOSTS:], attackers, replace=False).tolist():
+            rows = int(rng.integers(80, 200))
             if attack == "beacon":
                 gaps = rng.uniform(30, 300) * rng.uniform(0.95, 1.05, rows)
             else:

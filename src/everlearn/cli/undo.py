@@ -16,6 +16,10 @@ def run(path: Path, served_too: bool) -> None:
     files = [e["file"] for e in dropped.bookkeeping.files if not kept or e["number"] > kept[-1]["number"]]
     lessons = dropped.bookkeeping.served_lessons - model.bookkeeping.served_lessons
     sources = [*([listed(files)] if files else []), *([counted(lessons, "served lesson")] if lessons else [])]
-    show(f"Took back {counted(dropped.rows - model.rows, 'row')} of {' and '.join(sources) or 'a save from Python'}.")
+    rows, entered = dropped.rows - model.rows, dropped.schema.entered_rows - model.schema.entered_rows
+    if entered > 0 and not rows:
+        show(f"Took back {counted(entered, 'observed row')}.")
+    else:
+        show(f"Took back {counted(rows, 'row')} of {' and '.join(sources) or 'a save from Python'}.")
     steps = counted(len(History(path).states(model.bookkeeping)), "earlier state")
     show(f"{path} has learned {counted(model.rows, 'row')}, and has {steps} left.")

@@ -13,7 +13,7 @@ from everlearn.errors import EverlearnError
 from everlearn.methods.part import State
 
 KEPT_STATES = 3
-LEARN, SERVE, SAVE = "learn", "serve", "save"  # what made a step
+LEARN, OBSERVE, SERVE, SAVE = "learn", "observe", "serve", "save"  # what made a step
 _PROGRESS = "progress"
 
 

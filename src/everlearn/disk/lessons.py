@@ -22,12 +22,12 @@ _NO_RUN = ""  # in the logs of format 1, which name neither a model nor a run, a
 
 
 class Entry(msgspec.Struct):
-    """One lesson."""
+    """One lesson, or rows that were only observed."""
 
     number: int  # within its run, from 1
     after: int  # the rows that the model had learned before
     rows: list[dict[str, Any]]
-    labels: list[Any]
+    labels: list[Any] | None
     ids: list[int]  # digests
 
     def line(self) -> bytes:

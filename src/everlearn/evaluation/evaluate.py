@@ -216,6 +216,8 @@ def _entrant(method: Any, max_rows: int | None, seed: int, task: str | None) -> 
     from everlearn.regressor import Regressor
 
     if type(method) in (Learner, Regressor):
+        if method.entities:
+            raise EverlearnError("evaluate cannot replay a history of entities. Leave `entities` out of the model.")
         if method.kinds:
             raise EverlearnError(
                 f"All methods see the same columns, so give kinds to evaluate, not to the {type(method).__name__}."

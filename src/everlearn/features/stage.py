@@ -70,6 +70,10 @@ class FeatureStage:
         """For each feature, whether rows can be judged by it. A new row has a new time, and words have no one place."""
         return np.array([role in (NUMBER, CATEGORY, HISTORY) for role in self.roles], np.bool_)
 
+    def of_columns(self) -> np.ndarray:
+        """Like `comparable`, but without the features of history."""
+        return self.comparable() & (np.arange(len(self)) >= self.first_column)
+
     def reasons(self) -> tuple[list[str], np.ndarray]:
         """What may be named as the reason for an answer, and the first feature of each: history, then the columns."""
         starts = np.array([*range(self.has_target, self.first_column), *self.starts], np.int64)
@@ -97,7 +101,10 @@ class FeatureStage:
         """No column may have come yet."""
         self.history, own = list(history), slice(self.has_target, None)
         self.names[own] = self.owners[own] = history
-        self.roles[own], self.categorical[own] = [HISTORY if self.rich else NUMBER] * len(history), [False] * len(history)
+        self.roles[own], self.categorical[own] = (
+            [HISTORY if self.rich else NUMBER] * len(history),
+            [False] * len(history),
+        )
 
     def _add(self, column: str, name: str) -> None:
         derivation = DERIVATIONS[name]

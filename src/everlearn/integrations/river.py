@@ -1,6 +1,6 @@
 """The learner as a River classifier, and the regressor as a River regressor."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from everlearn.extras import require
@@ -40,18 +40,30 @@ class RiverClassifier(base.Classifier):
         seed: int = 0,
         kinds: Mapping[Any, str] | None = None,
         threshold: Threshold = None,
+        time: str | None = None,
+        entities: Sequence[str] | None = None,
     ) -> None:
         self.method = method
         self.max_rows = max_rows
         self.seed = seed
         self.kinds = kinds
         self.threshold = threshold
-        self.learner = Learner(method, max_rows, seed, kinds, threshold)
+        self.time = time
+        self.entities = entities
+        self.learner = Learner(method, max_rows, seed, kinds, threshold, time=time, entities=entities)
 
     @classmethod
     def from_learner(cls, learner: Learner) -> RiverClassifier:
         """Carry on with a learner, such as one from `everlearn.load`. It is shared, not copied."""
-        classifier = cls(learner.method, learner.max_rows, learner.seed, learner.kinds, learner.threshold)
+        classifier = cls(
+            learner.method,
+            learner.max_rows,
+            learner.seed,
+            learner.kinds,
+            learner.threshold,
+            learner.time,
+            learner.entities,
+        )
         classifier.learner = learner
         return classifier
 
@@ -87,17 +99,21 @@ class RiverRegressor(base.Regressor):
         max_rows: int | None = None,
         seed: int = 0,
         kinds: Mapping[Any, str] | None = None,
+        time: str | None = None,
+        entities: Sequence[str] | None = None,
     ) -> None:
         self.method = method
         self.max_rows = max_rows
         self.seed = seed
         self.kinds = kinds
-        self.learner = Regressor(method, max_rows, seed, kinds)
+        self.time = time
+        self.entities = entities
+        self.learner = Regressor(method, max_rows, seed, kinds, time=time, entities=entities)
 
     @classmethod
     def from_learner(cls, learner: Regressor) -> RiverRegressor:
         """Carry on with a regressor, such as one from `everlearn.load`. It is shared, not copied."""
-        regressor = cls(learner.method, learner.max_rows, learner.seed, learner.kinds)
+        regressor = cls(learner.method, learner.max_rows, learner.seed, learner.kinds, learner.time, learner.entities)
         regressor.learner = learner
         return regressor
 

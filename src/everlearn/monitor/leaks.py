@@ -50,7 +50,7 @@ class LeakWatch:
         return list(
             dict.fromkeys(
                 name
-                for name, categorical, tally in compress(watched, features.comparable())
+                for name, categorical, tally in compress(watched, features.of_columns())
                 # Numbers that restate the label have few values. A measurement that tells it is just a good feature.
                 if tally and (categorical or len(tally) <= 2 * len(self.seen)) and _gives_away(tally)
             )
@@ -77,7 +77,7 @@ def restating_columns(schema: Schema, x: np.ndarray) -> list[str]:
         return []
     steps = np.sign(np.diff(x[firsts], axis=0))
     follows = np.abs(np.nansum(steps, axis=0)) >= 0.98 * len(steps)
-    return list(dict.fromkeys(compress(features.owners, follows & features.comparable())))
+    return list(dict.fromkeys(compress(features.owners, follows & features.of_columns())))
 
 
 def _counts(y: np.ndarray) -> dict[int, int]:

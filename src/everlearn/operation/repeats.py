@@ -36,7 +36,8 @@ class Repeats:
     def without(self, batch: Batch, has_target: bool = False) -> Batch:
         """The batch without the rows that are repeats."""
         y, marks = np.asarray(batch.y), np.empty(len(batch), np.uint16)
-        _mark(batch.x.view(np.uint64), batch.x, y, int(has_target), marks)
+        first = has_target + (batch.entry.features.shape[1] if batch.entry else 0)
+        _mark(batch.x.view(np.uint64), batch.x, y, first, has_target, marks)
         self._marks.append(marks)
         if sum(map(len, self._marks)) > 2 * REMEMBERED_ROWS:
             self._marks = [self.state()["marks"]]
@@ -93,12 +94,12 @@ def _alike(first: np.ndarray, second: np.ndarray) -> int:
 
 
 @kernel
-def _mark(bits: np.ndarray, x: np.ndarray, y: np.ndarray, first: int, marks: np.ndarray) -> None:
-    """A missing value adds nothing, so a row keeps its mark when the model gains columns. `first` passes a number."""
+def _mark(bits: np.ndarray, x: np.ndarray, y: np.ndarray, first: int, has_target: bool, marks: np.ndarray) -> None:
+    """A missing value adds nothing, so a row keeps its mark when the model gains columns. These begin at `first`."""
     for r in range(y.size):
         state = np.uint64(0)
         for j in range(first, x.shape[1]):
             state += scramble(bits[r, j] + np.uint64(j + 1)) if x[r, j] == x[r, j] else np.uint64(0)
-        code = np.int64(scramble(bits[r, 0]) >> np.uint64(1)) if first else y[r]
+        code = np.int64(scramble(bits[r, 0]) >> np.uint64(1)) if has_target else y[r]
         label = np.uint64(0 if y[r] < 0 else 1 + code % _LABEL)
         marks[r] = scramble(state) >> np.uint64(48 + _LABEL_BITS) << np.uint64(_LABEL_BITS) | label

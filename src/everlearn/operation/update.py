@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from everlearn.disk.history import LEARN, History
@@ -24,6 +25,7 @@ from everlearn.tables.files.fingerprint import Fingerprint, fingerprint
 from everlearn.tables.files.source import ReadOptions, Source
 from everlearn.tables.kinds import IDENTIFIER
 from everlearn.tables.names import find
+from everlearn.targets.target import NUMBER
 
 Advance = Callable[[int, float | None], None]
 
@@ -62,7 +64,7 @@ class Update:
         self.history, self._judges = History(path), _judges_of(model)
         self.accepted: list[Dispute] = []  # what the guard would have stopped
         self.rows_before, self.unlabelled_before = model.rows, model.schema.target.unlabelled
-        self.files_learned = self.commits = 0
+        self.files_learned, self.commits, self._entered_before = 0, 0, model.schema.entered_rows
         self._key = _key(model, path, plan)
         self._resumed: State | None = self.history.progress(self._key) if self._key else None
         if self._resumed:
@@ -70,7 +72,7 @@ class Update:
             model.origins, self.files_learned = origins, self._resumed["files"]
             note(f"Carrying on from an interrupted run, after {model.rows - self.rows_before:,} rows.")
         self.model, self.ledger, self.scorer = model, Ledger(model.bookkeeping), Scorer(STEP)
-        self.feed = Feed(model, plan.options, note, model.predict_numbers)
+        self.feed = Feed(model, plan.options, note, partial(model.choose_task, NUMBER))
         target = model.schema.target_column or ""
         used = model.bookkeeping.used_verdicts[: 0 if plan.again else None]
         self.verdicts = Verdicts(plan.labels, plan.on, target, plan.options, used) if plan.labels else None
@@ -81,7 +83,7 @@ class Update:
         if len(self.plan.on) == 1:  # a lone key names its row, so it can teach nothing
             self.model.schema.encoder.settle([], {self.plan.on[0]: IDENTIFIER})
         for place, path in enumerate(self.plan.files):
-            if _is_file(path):
+            if is_file(path):
                 self._learn_file(path, place)
             else:
                 self._learn_stream(path)
@@ -202,7 +204,8 @@ class Update:
         cause = "" if self.accepted else "That looks like drift or a new class rather than wrong labels. "
         for text in self._judges.losses(self.model.schema, self.model.method) if self._judges else ():
             self.note(f"Note: {text}. {cause}`everlearn undo` takes it back.")
-        is_new_step = not self.commits and self.model.rows > self.rows_before
+        has_grown = self.model.rows > self.rows_before or self.model.schema.entered_rows > self._entered_before
+        is_new_step = not self.commits and has_grown
         self.model.commit(self.history.path, LEARN if is_new_step else None, self.plan.kept_states)
         self.commits, self._unsaved = self.commits + 1, False
         self._due = time.monotonic() + self.plan.save_every
@@ -225,7 +228,7 @@ def _judges_of(model: Model) -> Judges | None:
     return Judges(model.schema, model.method) if model.classes else None
 
 
-def _is_file(path: str) -> bool:
+def is_file(path: str) -> bool:
     """Whether it can be read twice. /dev/stdin may lead to a file, but is standard input all the same."""
     return path not in ("-", "/dev/stdin") and Path(path).is_file()
 
@@ -233,7 +236,7 @@ def _is_file(path: str) -> bool:
 def _key(model: Model, path: Path, plan: Plan) -> str | None:
     """Equal for two runs only if they start from one model and read the same files in the same way."""
     inputs = [*plan.files, *([plan.labels] if plan.labels else [])]
-    if not all(map(_is_file, inputs)):
+    if not all(map(is_file, inputs)):
         return None
     files = [file.resolve() for file in (*map(Path, inputs), path) if file.exists()]
     stamps = [(file, (own := file.stat()).st_size, own.st_mtime_ns, own.st_ino) for file in files]

@@ -5,6 +5,7 @@ import copy
 import secrets
 import shutil
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,16 @@ class DurableModel:
             raise
         self.ids.add(ids)
         books.count_served(self._run, entry.number)
+
+    def observe(self, batch: Batch, rows: list[Row]) -> None:
+        """Add rows to the history, and log them. No answer waits for the disk, or fails with it."""
+        books = self.model.bookkeeping
+        self.model.observe(batch.entry or self.model.schema.entry(rows))
+        entry = Entry(books.served_runs.get(self._run, 0) + 1, self.model.rows, rows, None, [])
+        with suppress(Refusal):
+            self.check_log()
+            self._log(entry)
+            books.count_served(self._run, entry.number)
 
     async def synced(self) -> None:
         """Wait until every lesson so far is on the disk."""

@@ -19,6 +19,8 @@ Label = Text | int | float | bool
 class Question(Struct, forbid_unknown_fields=True):
     """Rows to predict. With `ids`, one for each row, the rows wait on the server for their labels.
 
+    If the model keeps a history of entities, rows with `ids` are also added to that.
+
     `probabilities` are for classes. `interval`, such as 0.9, is for a number: the share that its ends are to hold.
     """
 

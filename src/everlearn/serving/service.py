@@ -60,6 +60,8 @@ class Service:
             if question.probabilities:
                 answer.classes, answer.probabilities = model.classes, nothing
             answer.intervals = nothing if question.interval else None
+        if question.ids and model.schema.entities:
+            self.durable.observe(batch, question.rows)
         if question.ids:
             for id_, row, prediction in zip(question.ids, question.rows, answer.predictions, strict=True):
                 self.waiting.put(digest(id_), Waiting(msgspec.json.encode(row), prediction))
@@ -82,7 +84,7 @@ class Service:
                 self.waiting.discard(key)
             self.metrics.scorer.count(scored)
             receipt.learned = len(rows)
-            receipt.notes += _notes(self.durable.model.schema.encoder.still_bad(batch.bad_cells))
+            receipt.notes += _notes(self.durable.model.schema.encoder.still_bad(batch.bad_cells), batch)
         self.metrics.learned += receipt.learned
         self.metrics.duplicates += receipt.duplicates
         self.metrics.unknown += len(receipt.unknown)
@@ -117,9 +119,13 @@ class Service:
             rows = flat((question := _question(body)).rows)
             notes = check_columns(encoder, map(tuple, rows))
             batch = encoded(model, rows)
-            if len(rows) >= _MANY_ROWS and rows is question.rows:
+            if (
+                len(rows) >= _MANY_ROWS
+                and rows is question.rows
+                and (model.schema.history or not model.schema.entities)
+            ):
                 self._shape = shape_of(rows[0])
-        return question, batch, (notes or check_values(model.schema, batch)) + _notes(batch.bad_cells)
+        return question, batch, (notes or check_values(model.schema, batch)) + _notes(batch.bad_cells, batch)
 
     def _new_rows(self, lesson: Lesson, receipt: Receipt) -> tuple[list[Row], list[Label], list[int]]:
         """The rows that are still to be learned, their labels, and their ids' digests. The receipt counts the rest."""
@@ -215,5 +221,5 @@ def _check_threshold(model: Model, batch: Batch) -> None:
             raise Refusal(422, "The lesson brings a third class, but the model's threshold is one number, for two.")
 
 
-def _notes(bad_cells: Sequence[BadCells]) -> list[str]:
-    return [str(bad) for bad in bad_cells[:_MOST_NOTES]]
+def _notes(bad_cells: Sequence[BadCells], batch: Batch) -> list[str]:
+    return [str(bad) for bad in bad_cells[:_MOST_NOTES]] + (batch.entry.sentences() if batch.entry else [])

@@ -5,6 +5,7 @@ FREE_COLUMNS = 100  # a model with more takes on a new column only once that has
 MAX_WAITING_COLUMNS = 5_000  # names that are remembered though they are no features
 MAX_ENTITIES = 8  # columns by which history is kept
 RECENT_ROWS = 2_000  # of a history, among which a row that comes late still finds its place
+MAX_ORDERED_CELLS = 25_000_000  # of a file, features of history included, that are put in order of time together
 MAX_CLASSES = 2_000
 MAX_FRACTIONAL_CLASSES = 10  # half-star ratings are classes; more such labels are a measurement
 MAX_CATEGORIES = 1_024  # a column's further values are hashed into as many codes again

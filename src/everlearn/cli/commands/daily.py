@@ -9,12 +9,21 @@ from everlearn.cli.commands.shared import (
     Columns,
     Decimal,
     Encoding,
+    Entity,
     Files,
+    Ignore,
+    Kind,
+    MaxRows,
+    MethodName,
     ModelFile,
     OutputFormat,
     Ray,
+    SaveEvery,
+    Seed,
     Sheet,
+    Target,
     Task,
+    Time,
     app,
     read_options,
 )
@@ -24,25 +33,22 @@ from everlearn.cli.commands.shared import (
 def learn(
     files: Files,
     model: ModelFile,
-    target: Annotated[str | None, Option("--target", "-t", metavar="COL", help="The column to predict.")] = None,
+    target: Target = None,
     task: Task = None,
-    method: Annotated[str | None, Option(metavar="NAME", help="ensemble (the default), quick, clean or tril3.")] = None,
-    ignore: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")] = None,
-    kind: Annotated[
-        list[str] | None,
-        Option(metavar="COL=KIND", help="number, category, text, time, address, identifier or ignored. Repeatable."),
-    ] = None,
+    method: MethodName = None,
+    ignore: Ignore = None,
+    kind: Kind = None,
+    time: Time = None,
+    entity: Entity = None,
     weight: Annotated[str | None, Option(metavar="COL", help="The column that says how much each row counts.")] = None,
-    max_rows: Annotated[int | None, Option(metavar="N", help="The most rows that the model keeps.")] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="The random seed (default 0).")] = None,
+    max_rows: MaxRows = None,
+    seed: Seed = None,
     labels: Annotated[str | None, Option(metavar="FILE", help="Take the labels from this file of verdicts.")] = None,
     on: Annotated[list[str] | None, Option(metavar="KEY", help="The column that joins --labels. Repeatable.")] = None,
     again: Annotated[bool, Option("--again", help="Learn files even if they were learned before.")] = False,
     accept_forgetting: Annotated[bool, Option("--accept-forgetting", help="Save even if the guard objects.")] = False,
     keep_undo: Annotated[int | None, Option(metavar="N", min=0, help="Earlier states to keep (at first 3).")] = None,
-    save_every: Annotated[
-        float, Option(metavar="SECONDS", min=0, help="How often a pipe is committed, or a long run's progress kept.")
-    ] = 60,
+    save_every: SaveEvery = 60,
     columns: Columns = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
@@ -53,12 +59,48 @@ def learn(
     The target and settings are saved, so later calls need only files and --model. Runs on one model take turns, what
     was learned before is skipped, and an update that contradicts the model is refused with exit status 3.
     """
-    from everlearn.cli.learn import Settings, run
+    from everlearn.cli.learn import run
+    from everlearn.cli.settings import Settings
     from everlearn.operation.update import Plan
 
-    settings = Settings(target, method, max_rows, seed, ignore or [], kind or [], weight, task and task.value)
+    settings = Settings(
+        target, method, max_rows, seed, ignore or [], kind or [], weight, task and task.value, time, entity or []
+    )
     options = read_options(columns, encoding, decimal, sheet)
     run(Plan(files, options, (), labels, on or (), again, accept_forgetting, keep_undo, save_every), model, settings)
+
+
+@app.command()
+def observe(
+    files: Files,
+    model: ModelFile,
+    time: Time = None,
+    entity: Entity = None,
+    target: Target = None,
+    task: Task = None,
+    method: MethodName = None,
+    ignore: Ignore = None,
+    kind: Kind = None,
+    max_rows: MaxRows = None,
+    seed: Seed = None,
+    save_every: SaveEvery = 60,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    sheet: Sheet = None,
+) -> None:
+    """Add rows that have no label yet to the history of their entities.
+
+    A row that is learned later counts once, and gets the features that it had now. A new model takes learn's settings.
+    """
+    from everlearn.cli.observe import run
+    from everlearn.cli.settings import Settings
+    from everlearn.operation.update import Plan
+
+    settings = Settings(
+        target, method, max_rows, seed, ignore or [], kind or [], None, task and task.value, time, entity or []
+    )
+    run(Plan(files, read_options(columns, encoding, decimal, sheet), save_every=save_every), model, settings)
 
 
 @app.command()
@@ -121,7 +163,7 @@ def undo(
     model: Annotated[Path, Argument(help="The model file.")],
     served_too: Annotated[bool, Option("--served-too", help="Go back to before the last learn.")] = False,
 ) -> None:
-    """Return a model to its state before the last learn, run of a server, or save."""
+    """Return a model to its state before the last learn, observe, run of a server, or save."""
     from everlearn.cli.undo import run
 
     run(model, served_too)
@@ -143,7 +185,7 @@ def demo(
     folder: Annotated[Path | None, Option(help="Keep the files and the model in this new folder.")] = None,
     method: Annotated[str | None, Option(metavar="NAME", help="As for learn.")] = None,
 ) -> None:
-    """Learn three days of synthetic traffic, then score a fourth."""
+    """Learn three days of synthetic traffic, score a fourth, and then find a scan that no single row shows."""
     from everlearn.cli.demo import run
 
     run(folder, method)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from everlearn.cli.commands.shared import TaskName, app
+from everlearn.cli.commands.shared import Entity, TaskName, Time, app
 
 
 @app.command()
@@ -19,13 +19,15 @@ def serve(
     create: Annotated[bool, Option("--create", help="Start an empty model if the file does not exist.")] = False,
     method: Annotated[str | None, Option(metavar="NAME", help="The method of a model that --create makes.")] = None,
     task: Annotated[TaskName | None, Option(case_sensitive=False, help="What that model predicts.")] = None,
+    time: Time = None,
+    entity: Entity = None,
     adopt_lessons: Annotated[
         bool, Option("--adopt-lessons", help="Also learn the lessons that were logged for another model.")
     ] = False,
 ) -> None:
     """Predict and keep learning over HTTP."""
     from everlearn.cli.serve import run
+    from everlearn.cli.settings import Settings
 
-    run(
-        model, host, port, token_file, checkpoint_every, max_waiting, create, method, task and task.value, adopt_lessons
-    )
+    settings = Settings(method=method, task=task and task.value, time=time, entities=entity or [])
+    run(model, host, port, token_file, checkpoint_every, max_waiting, create, settings, adopt_lessons)

@@ -46,6 +46,22 @@ Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbo
 Task = Annotated[
     TaskName | None, Option(case_sensitive=False, help="What the target is. One that plainly measures is a number.")
 ]
+Target = Annotated[str | None, Option("--target", "-t", metavar="COL", help="The column to predict.")]
+MethodName = Annotated[str | None, Option(metavar="NAME", help="ensemble (the default), quick, clean or tril3.")]
+Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")]
+Kind = Annotated[
+    list[str] | None,
+    Option(metavar="COL=KIND", help="number, category, text, time, address, identifier or ignored. Repeatable."),
+]
+MaxRows = Annotated[int | None, Option(metavar="N", help="The most rows that the model keeps.")]
+Seed = Annotated[int | None, Option(metavar="N", help="The random seed (default 0).")]
+Time = Annotated[str | None, Option(metavar="COL", help="The time of each row, for the history of entities.")]
+Entity = Annotated[
+    list[str] | None, Option(metavar="COL", help="Keep a history for each value, such as a host or card. Repeatable.")
+]
+SaveEvery = Annotated[
+    float, Option(metavar="SECONDS", min=0, help="How often a pipe is committed, or a long run's progress kept.")
+]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or local.")]
 
 

@@ -27,6 +27,7 @@ class Entry(NamedTuple):
     events: Events
     features: np.ndarray  # float32, (rows, features)
     late: int = 0  # rows that got only part of their history
+    restarts: bool = False  # whether its plan replaces another, whose rows are then lost
 
     def labelled(self, labels: np.ndarray) -> Entry:
         """The same rows with their labels, where NaN stands for none."""
@@ -40,7 +41,12 @@ class Entry(NamedTuple):
             f"rows that come after later ones by {time}, and do not wait for a label, get only the history of the rows "
             f"that come with them ({self.late:,} here). Give rows in order of time, and observe them as they come"
         )
-        return found + [late] * bool(self.late)
+        anew = "the observed rows had a column that is no feature, such as the label, so the history starts anew"
+        return found + [late] * bool(self.late) + [anew] * self.restarts
+
+    def sentences(self) -> list[str]:
+        """The same, each standing alone."""
+        return [f"{text[0].upper()}{text[1:]}." for text in self.findings()]
 
 
 class EntityHistory:

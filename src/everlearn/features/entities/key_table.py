@@ -14,7 +14,7 @@ class KeyTable:
 
     def __init__(self, blank: np.ndarray) -> None:
         """`blank` is the row with which a new key starts."""
-        self._blank = blank
+        self._blank, self._count = blank, 0
         self._hold(np.zeros(0, np.uint64), np.zeros((0, len(blank)), blank.dtype), 0)
 
     def __len__(self) -> int:

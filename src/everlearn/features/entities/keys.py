@@ -63,7 +63,7 @@ def _whole_number(text: np.ndarray) -> tuple[bool, int]:
     at = first = int(text[0] == _MINUS)
     number = 0
     while at < text.size and _ZERO <= text[at] <= _NINE and number < 10 ** (_MOST_DIGITS - 1):
-        number, at = 10 * number + np.int64(text[at]) - _ZERO, at + 1
+        number, at = 10 * number + int(np.int64(text[at])) - _ZERO, at + 1
     has_digits = at > first
     if at < text.size and text[at] == _POINT:
         at += 1

@@ -86,7 +86,6 @@ class Plan:
             found += [f"distinct {other} of {own} in the last {span}" for other in others for span in DISTINCT_SPANS]
             found += [f"{number} over the usual of {own}" for number in self.numbers[: subject.numbers]]
             found += [f"{label} of {own} in its last labelled {span}" for span in subject.labels]
-            found += [f"seconds since the last labelled row of {own}"] * bool(subject.labels)
         return found
 
     def follows_no_feature(self, kind_of: KindOf, table: Table) -> bool:

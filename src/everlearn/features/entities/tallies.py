@@ -15,8 +15,8 @@ from everlearn.tables.times import DAY
 LAST, LABELLED, _COUNTED, _GAP, _UNEVEN, _GAPS, COUNTS = range(7)  # the first three are times
 GAP_FEATURES = 2  # the first: the last gap, and how uneven the gaps are
 _RATES = 1 / np.array(list(SPANS.values()))
-_DISTINCT = tuple(list(SPANS).index(span) for span in DISTINCT_SPANS)
-_NUMBER = list(SPANS).index(NUMBER_SPAN)
+_PLACES = {span: place for place, span in enumerate(SPANS)}
+_DISTINCT, _NUMBER = tuple(_PLACES[span] for span in DISTINCT_SPANS), _PLACES[NUMBER_SPAN]
 _GAP_MEMORY = 0.75  # of the weight of earlier gaps at each new one, so that about four decide how even they are
 _FADED = 40.0  # spans after which nothing is left
 _LARGEST = float(np.finfo(np.float32).max)
@@ -33,13 +33,15 @@ class Shape(NamedTuple):
     @classmethod
     def of(cls, subject: Subject) -> Shape:
         """The subject's."""
-        counts, labels = ([list(SPANS).index(span) for span in own] for own in (subject.counts, subject.labels))
-        return cls(*(np.array(own, np.int64) for own in (counts, labels, subject.pairs)), subject.numbers)
+        counts, labels = (
+            np.fromiter(map(list(SPANS).index, own), np.int64) for own in (subject.counts, subject.labels)
+        )
+        return cls(counts, labels, np.array(subject.pairs, np.int64), subject.numbers)
 
     @property
     def width(self) -> int:
         """How many features it has, as `Plan.names` lists them."""
-        return GAP_FEATURES + self._sums + self.numbers + len(self.labels) + bool(len(self.labels))
+        return GAP_FEATURES + self._sums + self.numbers + len(self.labels)
 
     def blank(self) -> np.ndarray:
         """The tally of a key that has had no row."""
@@ -59,7 +61,9 @@ class Rows(NamedTuple):
     places: np.ndarray  # of their tallies; below 0 for a row with no key
     numbers: np.ndarray
     labels: np.ndarray
-    previous: np.ndarray  # (pairs, rows): when the row's pair was last met. A pair writes its own, and NaN if it is none
+    previous: (
+        np.ndarray
+    )  # (pairs, rows): when the row's pair was last met. A pair writes its own, and NaN if it is none
     outputs: np.ndarray  # for each row, where its features go; below 0 if they are not wanted
 
 
@@ -120,10 +124,8 @@ def _describe(shape: Shape, tally: np.ndarray, rows: Rows, row: int, out: np.nda
         value = np.float64(rows.numbers[number, row])
         ratio = 1.0 if value == tally[at] else value / tally[at]
         out[place], at, place = _bounded(ratio), at + 2, place + 1
-    if shape.labels.size:
-        for span in range(shape.labels.size):
-            out[place + span] = _bounded(tally[at + 2 * span])
-        out[place + shape.labels.size] = rows.times[row] - tally[LABELLED] if tally[LABELLED] > -np.inf else np.nan
+    for span in range(shape.labels.size):
+        out[place + span] = _bounded(tally[at + 2 * span])
 
 
 @inline

@@ -64,7 +64,9 @@ def boost(
         grow_tree(work, rows, columns, symmetric, rng, splits[tree])
         if chosen == tuning.MOST_COLUMNS:  # a wide table's few useful columns would seldom be drawn
             top = splits[tree, 1 : 1 + len(_TOP_SHARES)]
-            np.add.at(usefulness, np.maximum(top // BINS - first, 0), tuning.USEFULNESS * _TOP_SHARES * (top != NO_SPLIT))
+            np.add.at(
+                usefulness, np.maximum(top // BINS - first, 0), tuning.USEFULNESS * _TOP_SHARES * (top != NO_SPLIT)
+            )
         if tree < tuning.GAIN_TREES:
             gains = work.gained.copy()
         _set_leaves(loss.slopes, loss.curvatures, rows, inflation, work.nodes, sums, leaves[tree], now)

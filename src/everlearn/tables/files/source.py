@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 import polars as pl
@@ -15,6 +16,7 @@ from everlearn.tables.table import as_records, nameless_column
 Block = pl.DataFrame | list[dict[str, Any]]  # columns, or flat records whose keys may differ
 ROW_WEIGHT = "{weight}"  # a block's last column, in a format that gives each row a weight
 _MOST_REPORTS = 100  # of broken lines, one by one
+_DICT_COST = 8  # a cell of a dict takes about as much memory as this many of a frame
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,22 @@ def in_steps(blocks: Iterator[Block], step: int) -> Iterator[Block]:
         waiting = block[whole:]
     if len(waiting):
         yield waiting
+
+
+def in_lots(blocks: Iterator[Block], cells: int, added_columns: int) -> Iterator[Block]:
+    """The same rows, in blocks that are joined up to about so many cells. Blocks of other columns stay apart."""
+    lot: list[Block] = []
+    for block in blocks:
+        if lot and isinstance(block, pl.DataFrame) and len(block) and names_of(lot[0]) != block.columns:
+            yield reduce(_joined, lot)
+            lot = []
+        lot += [block] if len(block) or not lot else []
+        weight = 1 if isinstance(block, pl.DataFrame) else _DICT_COST
+        if sum(map(len, lot)) * (weight * len(names_of(block[:1])) + added_columns) >= cells:
+            yield reduce(_joined, lot)
+            lot = []
+    if lot:
+        yield reduce(_joined, lot)
 
 
 def _joined(first: Block, second: Block) -> Block:
