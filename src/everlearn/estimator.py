@@ -65,8 +65,7 @@ class Estimator(BaseEstimator):
         """Add rows that have no label yet to their entities' history. One that is learned later counts once."""
         is_kept, X = False, one_record(X) if isinstance(X, Mapping) else X
         while not is_kept:
-            with (model := self._model()).access.changing:
-                model.observe(entry := model.schema.entry(X))
+            entry = (model := self._model()).observe(X)
             is_kept = self._keep(model)
         _warn_of_history(entry)
         return self

@@ -194,19 +194,18 @@ class Feed:
                 yield block, batch
             report.tell(self._say)
 
-    def observations(self, source: Source, must_have: Sequence[str] = ()) -> Iterator[Entry]:
-        """A file's rows as the history takes them. Each entry must be entered before the next is asked for."""
+    def observe(self, source: Source, must_have: Sequence[str] = ()) -> int:
+        """Add a file's rows to the history. Returns how many it has."""
         with naming(source):
             leading, blocks = with_leading(source)
             require_columns(source, leading, must_have)
             report = FileReport(source)
             for block in self._for_history(source, leading, map(_without_weights, blocks)):
                 report.add(block, ())
-                if entry := self.schema.entry(as_table(block, self.encoder.columns)):
-                    self._tell_of(source, entry)
-                    yield entry
+                self._tell_of(source, self.schema.observe(as_table(block, self.encoder.columns)))
             self.encoder.headerless = list(self.options.columns or self.encoder.headerless)
             report.tell(self._say)
+            return report.rows
 
     def _for_history(
         self, source: Source, leading: Block, blocks: Iterator[Block], insist: bool = False

@@ -143,9 +143,9 @@ class Model:
             self._learn(batch)
 
     @changes
-    def observe(self, entry: Entry | None) -> None:
-        """Add rows that have no label yet to the history. The `entry` is that of their batch, or of `schema.entry`."""
-        self.schema.enter(entry)
+    def observe(self, data: Any) -> Entry | None:
+        """Add rows that have no label yet to the history of their entities."""
+        return self.schema.observe(data)
 
     def learn_known(self, row: Any, label: Any) -> bool:
         """Learn one dict without making a batch, which would double its cost. False if it takes `encode` after all."""

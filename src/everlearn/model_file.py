@@ -16,14 +16,12 @@ from everlearn.disk.origin import Origin, overtaken, stamp
 from everlearn.errors import EverlearnError
 from everlearn.methods.base import Method
 from everlearn.methods.part import State
-from everlearn.schema import Schema
 
 
 class Storable(Protocol):
     """What is asked of a model here."""
 
     method: Method
-    schema: Schema
     bookkeeping: Bookkeeping
     origins: dict[Path, Origin]
     shared: bool
@@ -32,6 +30,7 @@ class Storable(Protocol):
     def rows(self) -> int: ...
     def encode(self, data: Any, labels: Any = None) -> Batch: ...
     def learn(self, batch: Batch) -> None: ...
+    def observe(self, data: Any) -> object: ...
     def state(self) -> State: ...
     @classmethod
     def from_state(cls, state: State, method: Method | None = None) -> Self: ...
@@ -49,7 +48,7 @@ def load[Stored: Storable](kind: type[Stored], path: Path, method: Method | None
     for run, entry in lessons:
         try:
             if entry.labels is None:
-                model.schema.enter(model.schema.entry(entry.rows))
+                model.observe(entry.rows)
             else:
                 model.learn(model.encode(entry.rows, entry.labels))
         except EverlearnError as error:

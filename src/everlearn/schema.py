@@ -10,9 +10,9 @@ import polars as pl
 
 from everlearn.batch import Batch
 from everlearn.errors import EverlearnError
-from everlearn.features.entities.events import events_of
+from everlearn.features.entities.events import Events, events_of
 from everlearn.features.entities.history import EntityHistory, Entry
-from everlearn.features.entities.plan import plan_for
+from everlearn.features.entities.plan import Plan, plan_for
 from everlearn.features.stage import FeatureStage
 from everlearn.tables.column import UNSEEN, Change
 from everlearn.tables.containers import as_table, is_one_dict, is_records
@@ -119,29 +119,30 @@ class Schema:
                 entry.labelled(np.where(counts, labels.values if self.predicts_numbers else y, np.nan)),
                 entry.features,
             )
-            changes = [*self._planning(entry), *changes]
+            changes = [*self._planning(entry.plan), *changes]
         x = self._features(values, texts, changes, past)
         if self.predicts_numbers:
             x[:, 0] = labels.values
         return Batch(x, y, self.revision, changes, bad_cells, weights, None, entry)
 
-    def entry(self, data: Any) -> Entry | None:
-        """Rows in any container as the history takes them, without labels. None if there are no rows."""
+    def observe(self, data: Any) -> Entry | None:
+        """Add rows in any container to the history, without labels. Returns them as entered, if there are any."""
         if not self.entities:
             raise EverlearnError(
                 "Observed rows go into the history of their entities, and this model keeps none. "
                 "Start one with --time COL and --entity COL, or with time= and entities= in Python."
             )
-        table = as_table(data, self.encoder.columns)
-        if not (is_records(data) or data is table) and len(table):
+        if not len(table := as_table(data, self.encoder.columns)):
+            return None
+        if not (is_records(data) or data is table):
             self.require_history_columns(table.names)
-        return self._entry(table)
+        history, events = self._events(table)
+        for change in self._planning(history.plan):
+            self.apply(change)
+        return self.history.observe(events) if self.history else None
 
     def enter(self, entry: Entry | None) -> None:
-        """Add rows to the history."""
-        if entry:
-            for change in self._planning(entry):
-                self.apply(change)
+        """Add the rows of a batch to the history."""
         if entry and self.history:
             self.history.enter(entry, are_classes=not self.predicts_numbers)
 
@@ -257,9 +258,13 @@ class Schema:
         return x
 
     def _entry(self, table: Table, is_lesson: bool = False) -> Entry | None:
-        """Rows that were observed before any lesson may have held the label. A history that follows it starts anew."""
         if not len(table):
             return None
+        history, events = self._events(table, is_lesson)
+        return history.read(events)._replace(restarts=self.history not in (None, history))
+
+    def _events(self, table: Table, is_lesson: bool = False) -> tuple[EntityHistory, Events]:
+        """Rows that were observed before any lesson may have held the label. A history that follows it starts anew."""
         history, kind_of = self.history, self.encoder.asked_kind
         is_first_lesson = is_lesson and not (self.encoder.used or len(self.target))
         if history is None or (is_first_lesson and history.plan.follows_no_feature(kind_of, table)):
@@ -267,10 +272,10 @@ class Schema:
         events = events_of(table, history.plan, self.encoder)
         if history is not self.history and np.isnan(events.times).all():
             raise EverlearnError(f"Column {quoted(self.time)} is to give the time, but holds no date or number.")
-        return history.read(events)._replace(restarts=self.history not in (None, history))
+        return history, events
 
-    def _planning(self, entry: Entry) -> list[Change]:
-        return [] if self.history and self.history.plan == entry.plan else [Change(0, "history", "", entry.plan)]
+    def _planning(self, plan: Plan) -> list[Change]:
+        return [] if self.history and self.history.plan == plan else [Change(0, "history", "", plan)]
 
     def _one_row(self, row: dict[Any, Any], learning: bool) -> np.ndarray | None:
         values, features = self.encoder.known_row(row, learning), self.features

@@ -17,7 +17,7 @@ def run(plan: Plan, path: Path, settings: Settings) -> None:
     plan = replace(plan, files=expand(plan.files))
     with turn(path, note), compile_note():
         model, named = opened(path, settings)
-        model.schema.entry([])  # refuses a model that keeps no history
+        model.observe([])  # refuses a model that keeps no history
         read, new = observe(model, path, replace(plan, must_have=named), note)
     if not new:
         show(f"Nothing new to observe in {counted(read, 'row')}. {path} is unchanged.")

@@ -39,9 +39,7 @@ def observe(model: Model, path: Path, plan: Plan, note: Callable[[str], None]) -
         with nullcontext() if is_file(file) else stop_requests() as stop:
             if stop:
                 source.keep_waiting, source.options = keep_waiting, replace(source.options, eager=bool(schema.history))
-            for entry in feed.observations(source, must_have):
-                model.observe(entry)
-                read += len(entry.features)
+            read += feed.observe(source, must_have)
         if stop and stop.is_set():
             break
         must_have = ()

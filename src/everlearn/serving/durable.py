@@ -64,7 +64,10 @@ class DurableModel:
     def observe(self, batch: Batch, rows: list[Row]) -> None:
         """Add rows to the history, and log them. No answer waits for the disk, or fails with it."""
         books = self.model.bookkeeping
-        self.model.observe(batch.entry or self.model.schema.entry(rows))
+        if batch.entry:
+            self.model.schema.enter(batch.entry)
+        else:  # the very first rows
+            self.model.observe(rows)
         entry = Entry(books.served_runs.get(self._run, 0) + 1, self.model.rows, rows, None, [])
         with suppress(Refusal):
             self.check_log()

@@ -40,11 +40,15 @@ class Events(NamedTuple):
 
     def take(self, rows: np.ndarray) -> Events:
         """A copy of the rows with these numbers."""
-        return Events(*(field.take(rows, axis=-1) for field in self))
+        return Events._make([field.take(rows, -1) for field in self])
+
+    def part(self, rows: slice) -> Events:
+        """A copy of some rows on end."""
+        return Events._make([field[..., rows].copy() for field in self])
 
     def merged(self, others: Events) -> tuple[Events, np.ndarray]:
         """These rows and the others in order of time, these first at a tie; and each one's number among all."""
-        both = Events(*(np.concatenate(pair, axis=-1) for pair in zip(self, others, strict=True)))
+        both = Events._make([np.concatenate(pair, -1) for pair in zip(self, others, strict=True)])
         if (both.times[1:] >= both.times[:-1]).all():
             return both, np.arange(len(both.times))
         return both.take(order := np.argsort(both.times, kind="stable")), order

@@ -15,9 +15,11 @@ from everlearn.features.entities.plan import SPANS, Plan
 from everlearn.features.entities.tracks import Tracks
 from everlearn.tables.limits import LEADING_ROWS, RECENT_ROWS
 from everlearn.tables.names import quoted
+from everlearn.tables.times import DAY
 
 _SLACK = RECENT_ROWS // 8  # rows are tallied in lots, as a call costs as much as hundreds of rows
-_LEAP = 300 * SPANS["day"]  # a clock that goes this far ahead may have the wrong year
+_NO_FEATURES = np.empty((0, 0), np.float32)
+_LEAP = 300 * DAY  # a clock that goes this far ahead may have the wrong year
 
 
 class Entry(NamedTuple):
@@ -96,6 +98,17 @@ class EntityHistory:
         if is_new.any():
             self._add(events if is_new.all() else events.take(np.flatnonzero(is_new)))
 
+    def observe(self, events: Events) -> Entry:
+        """`enter(read(events))`. Where many rows are all new and on time, one pass does both."""
+        is_plain = len(events.times) > RECENT_ROWS and (events.times >= self._settled).all()
+        if not is_plain or self._entered.known(events, self._settled).any():
+            self.enter(entry := self.read(events))
+            return entry
+        features = np.full((len(events.times), self._tracks.width), np.nan, np.float32)
+        self._add(events, features)
+        self._entered.add(events, features)
+        return Entry(self.plan, events, features)
+
     def state(self) -> dict[str, Any]:
         """Plain data."""
         clock = np.array([self._first, self._settled, *self._leap])
@@ -151,17 +164,23 @@ class EntityHistory:
         if not is_recent.all():
             self._tracks.count_labels(self._valued(events.take(np.flatnonzero(~is_recent))))
 
-    def _add(self, events: Events) -> None:
-        recent = self._recent.merged(events)[0]
+    def _add(self, events: Events, features: np.ndarray = _NO_FEATURES) -> None:
+        """If there is room for the rows' `features`, they are written too."""
+        recent, order = self._recent.merged(events)
+        outputs = order - len(self._recent.times) if len(features) else np.full(len(order), -1)
         times, self.rows = recent.times, self.rows + len(events.times)
         cut = len(times) - RECENT_ROWS if len(times) > RECENT_ROWS + _SLACK else 0
         cut, self._first = max(cut, int(times.searchsorted(self._settled))), min(self._first, float(times[0]))
         if cut:
+            if times[cut - 1] % DAY == 0:  # the rows of a bare date must not see each other
+                cut = int(times.searchsorted(times[cut - 1], "right"))
             moments = np.maximum(np.append(self._settled, times[:cut]), self._settled)
             if len(leaps := np.flatnonzero(moments[1:] > moments[:-1] + _LEAP)):
                 self._leap = [moments[leaps[-1]], self.rows - len(times) + leaps[-1]]
-            self._tracks.count(self._valued(recent.take(np.arange(cut))))
-            recent, self._settled = recent.take(np.arange(cut, len(times))), float(moments[-1])
+            self._tracks.count(self._valued(recent.part(slice(cut))), outputs[:cut], features)
+            recent, self._settled = recent.part(slice(cut, None)), float(moments[-1])
+        if len(features):
+            self._tracks.describe(self._valued(recent), outputs[cut:], features)
         self._recent = recent
 
     def _take_back_leap(self, times: np.ndarray) -> None:

@@ -33,9 +33,7 @@ class Shape(NamedTuple):
     @classmethod
     def of(cls, subject: Subject) -> Shape:
         """The subject's."""
-        counts, labels = (
-            np.fromiter(map(list(SPANS).index, own), np.int64) for own in (subject.counts, subject.labels)
-        )
+        counts, labels = (np.fromiter(map(_PLACES.get, own), np.int64) for own in (subject.counts, subject.labels))
         return cls(counts, labels, np.array(subject.pairs, np.int64), subject.numbers)
 
     @property
@@ -151,6 +149,8 @@ def _count(shape: Shape, tally: np.ndarray, rows: Rows, row: int) -> None:
 @inline
 def _count_label(shape: Shape, tally: np.ndarray, time: float, label: float) -> None:
     """Labels fade against the latest of them, so a mean says the same however late they come."""
+    if label != label or not shape.labels.size:
+        return
     first, ahead = _means(shape) + 2 * shape.numbers, time - tally[LABELLED]
     for place in range(shape.labels.size):
         tally[first + 2 * place + 1] *= _fade(ahead, shape.labels[place])
@@ -161,8 +161,8 @@ def _count_label(shape: Shape, tally: np.ndarray, time: float, label: float) -> 
 @kernel
 def count_labels(shape: Shape, tallies: np.ndarray, times: np.ndarray, places: np.ndarray, labels: np.ndarray) -> None:
     """Count labels, in any order. NaN stands for none."""
-    for row in range(times.size if shape.labels.size else 0):
-        if places[row] >= 0 and labels[row] == labels[row]:
+    for row in range(times.size):
+        if places[row] >= 0:
             _count_label(shape, tallies[places[row]], times[row], labels[row])
 
 
@@ -193,5 +193,5 @@ def follow(
                 tally = tallies[rows.places[row]]
                 met[row] = tally[_COUNTED]
                 _count(shape, tally, rows, row)
-        count_labels(shape, tallies, rows.times[start:stop], rows.places[start:stop], rows.labels[start:stop])
+                _count_label(shape, tally, time, rows.labels[row])
         start = stop

@@ -33,9 +33,9 @@ class Tracks:
         """Write features to the rows of `out` that `outputs` names. Changes nothing."""
         self._follow(events, outputs, out, _copied)
 
-    def count(self, events: Events) -> None:
-        """Count rows, with the labels that they have."""
-        self._follow(events, np.full(len(events.times), -1), np.empty((0, 0), np.float32), _own)
+    def count(self, events: Events, outputs: np.ndarray, out: np.ndarray) -> None:
+        """Like `describe`, but the rows stay counted, with the labels that they have."""
+        self._follow(events, outputs, out, _own)
         self._make_room()
 
     def count_labels(self, events: Events) -> None:
