@@ -43,7 +43,9 @@ def in_polars(table: pl.DataFrame) -> pl.DataFrame:
     features += [faded(one, span) - 1 for span in ENTITY_SPANS]
     features += [faded((1 - (-pl.col("since") / SPANS[span]).exp()).fill_null(1), span) for span in DISTINCT_SPANS]
     features.append(pl.col("amount") / (faded(pl.col("amount"), NUMBER_SPAN) / faded(one, NUMBER_SPAN)).shift())
-    table = table.with_columns(one=1.0, since=(pl.col("ts") - pl.col("ts").shift().over(KEYS)).dt.total_milliseconds() / 1e3)
+    table = table.with_columns(
+        one=1.0, since=(pl.col("ts") - pl.col("ts").shift().over(KEYS)).dt.total_milliseconds() / 1e3
+    )
     return table.select(own.over(key).alias(f"{key} {place}") for key in KEYS for place, own in enumerate(features))
 
 

@@ -26,7 +26,9 @@ def plain_features(rows, label_name):
 
     for keys in ["src", "dst"], ["src", "port"], ["dst", "port"], ["src"], ["dst"]:
         known = rows.drop_nulls(["ts", *keys])
-        pairs = known.join(known, on=keys, suffix="_then").filter(pl.col("entered_then") <= pl.col("entered"), is_before)
+        pairs = known.join(known, on=keys, suffix="_then").filter(
+            pl.col("entered_then") <= pl.col("entered"), is_before
+        )
         own, none = "this " + " and ".join(keys), np.where(np.isin(rows["row"], known["row"]), 0, np.nan)
 
         def total(pairs, value, none=none):
@@ -37,7 +39,9 @@ def plain_features(rows, label_name):
         gap = pl.col("gap")
         steps = gaps.with_columns(step=(gap.diff().abs() / (gap + gap.shift())).over("row")).drop_nulls()
         found[f"seconds since the last row of {own}"] = by_row(gaps, gap.last())
-        found[f"unevenness of the gaps between rows of {own}"] = by_row(steps, pl.col("step").ewm_mean(alpha=0.25).last())
+        found[f"unevenness of the gaps between rows of {own}"] = by_row(
+            steps, pl.col("step").ewm_mean(alpha=0.25).last()
+        )
         for span in ["minute", "day"] if len(keys) > 1 else ["second", "minute", "hour", "day", "week"]:
             found[f"rows of {own} in the last {span}"] = total(pairs, fading(span))
         for other in [name for name in ("src", "dst", "port") if len(keys) == 1 and name not in keys]:

@@ -40,7 +40,9 @@ def todays_fields():
         for rows in 10, 1_000:
             model.learn(model.encode(rng.random((rows, 2)), rng.integers(2, size=rows)))
             found |= fields_of(model.state())
-    return sorted(found)
+    model = Model(time="0", entities=["1"])
+    model.observe(rng.integers(99, size=(10, 2)))
+    return sorted(found | fields_of(model.state()))
 
 
 if __name__ == "__main__":

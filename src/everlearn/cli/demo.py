@@ -62,9 +62,7 @@ def _scan_across_rows(method: str | None) -> None:
         show(f"\n$ everlearn learn connections-1.csv --model {model} --target label{options}")
         learn.run(Plan(["connections-1.csv"]), model, Settings("label", method, time=time, entities=entities))
         request = Request(["label"], output=(scores := Path(f"{name}-scores.csv")), explain=True)
-        show(
-            f"\n$ everlearn predict connections-2.csv --model {model} --keep label --explain --output {scores}"
-        )
+        show(f"\n$ everlearn predict connections-2.csv --model {model} --keep label --explain --output {scores}")
         predict.run(["connections-2.csv"], model, request, ReadOptions())
         found[name] = pl.read_csv(scores, infer_schema=False).filter(label="scan")
     show("\nThe second day's scans, recognised:")
