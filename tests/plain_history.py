@@ -15,7 +15,12 @@ def plain_features(rows, label_name):
     rows, found = rows.with_row_index("row"), {}
     ts, then = pl.col("ts"), pl.col("ts_then")
     came_first = (pl.col("entered_then") < pl.col("entered")) | (pl.col("row_then") < pl.col("row"))
-    is_before = (then < ts) | ((then == ts) & came_first & (ts % DAY != 0))
+    is_before = (then < ts) | ((then == ts) & came_first & (ts % 3_600 != 0))
+
+    first = rows.filter(pl.col("told") == pl.col("told").min(), entered=pl.col("told"))["ts"]  # a lesson never observed
+    delay = max(np.ptp(np.quantile(first, [0.01, 0.99])) / 4, 7 * DAY) if len(first) else np.inf
+    is_first = pl.col("entered") == pl.col("told").min()
+    has_arrived = (pl.col("told_then") < pl.col("entered")) | (is_first & (then + delay <= ts))
 
     def by_row(pairs, value):
         own = pairs.group_by("row").agg(value=value)
@@ -42,7 +47,7 @@ def plain_features(rows, label_name):
         found[f"unevenness of the gaps between rows of {own}"] = by_row(
             steps, pl.col("step").ewm_mean(alpha=0.25).last()
         )
-        for span in ["minute", "day"] if len(keys) > 1 else ["second", "minute", "hour", "day", "week"]:
+        for span in ["minute", "hour", "day"] if len(keys) > 1 else ["second", "minute", "hour", "day", "week"]:
             found[f"rows of {own} in the last {span}"] = total(pairs, fading(span))
         for other in [name for name in ("src", "dst", "port") if len(keys) == 1 and name not in keys]:
             latest = pairs.drop_nulls(f"{other}_then").group_by("row", "ts", f"{other}_then").agg(then.max())
@@ -52,7 +57,7 @@ def plain_features(rows, label_name):
             usual = (pl.col("bytes_then").abs() * fading("month")).sum() / fading("month").sum()
             found[f"bytes over the usual of {own}"] = by_row(pairs.drop_nulls("bytes_then"), pl.first("bytes") / usual)
         for span in ["day", "week", "month", "year"] if "port" not in keys else []:
-            told, weights = pairs.filter(pl.col("told_then") < pl.col("entered")), fading(span, then.max())
+            told, weights = pairs.filter(has_arrived), fading(span, then.max())
             mean = (pl.col("label_then") * weights).sum() / weights.sum()
             found[f"{label_name} of {own} in its last labelled {span}"] = by_row(told, mean)
     return found

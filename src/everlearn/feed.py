@@ -139,7 +139,7 @@ class Feed:
                 own_weight = weight or (ROW_WEIGHT if _has_weights(block) else None)
                 weights = file_weights(column_of(block, own_weight), own_weight, span[0])[rows] if own_weight else None
                 block, labelled = _without_weights(block), np.zeros(len(block), bool)
-                table = as_table(block, self.encoder.columns)
+                table = self.encoder.as_table(block)
                 cells = late.between(*span) if late else column_of(block, target)
                 labels: Labels | Amounts
                 if self.schema.predicts_numbers:
@@ -187,7 +187,7 @@ class Feed:
             report = FileReport(source)
             for block in blocks:
                 self.schema.enter(self._asked)
-                batch = self.schema.encode(as_table(block, self.encoder.columns))
+                batch = self.schema.encode(self.encoder.as_table(block))
                 report.add(block, batch.bad_cells)
                 self._asked = batch.entry
                 self._tell_of(source, batch.entry)
@@ -202,7 +202,7 @@ class Feed:
             report = FileReport(source)
             for block in self._for_history(source, leading, map(_without_weights, blocks)):
                 report.add(block, ())
-                self._tell_of(source, self.schema.observe(as_table(block, self.encoder.columns)))
+                self._tell_of(source, self.schema.observe(self.encoder.as_table(block)))
             self.encoder.headerless = list(self.options.columns or self.encoder.headerless)
             report.tell(self._say)
             return report.rows

@@ -71,7 +71,7 @@ class Model:
         self.threshold = threshold
         self.schema = Schema(self.kinds, self.method.takes_all_kinds, task=task)
         self.schema.encoder.veiled = self.max_rows == 0  # it is to keep nothing of its rows
-        self.schema.time, self.schema.entities = checked_history(time, entities)
+        self.schema.time, self.schema.entities[:] = checked_history(time, entities)
         if self.schema.entities and self.max_rows == 0:
             raise EverlearnError("A history of entities keeps parts of rows, so max_rows cannot be 0.")
         self.monitor, self.bookkeeping = Monitor(), Bookkeeping()

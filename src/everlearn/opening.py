@@ -101,7 +101,7 @@ def _arrivals(batch: Batch) -> list[int]:
 def _like(schema: Schema) -> Schema:
     """A schema that knows the same names and what the user said of them, and takes no batch of the other's."""
     fresh = Schema(schema.encoder.asked, first_revision=schema.revision + 1)
-    fresh.time, fresh.entities, fresh.history = schema.time, schema.entities, schema.history
+    fresh.time, fresh.entities[:], fresh.history = schema.time, schema.entities, schema.history
     fresh.choose(schema.task, schema.encoder.rich)
     fresh.target_column, fresh.weight_column = schema.target_column, schema.weight_column
     if not schema.predicts_numbers:

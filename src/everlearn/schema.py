@@ -15,10 +15,10 @@ from everlearn.features.entities.history import EntityHistory, Entry
 from everlearn.features.entities.plan import Plan, plan_for
 from everlearn.features.stage import FeatureStage
 from everlearn.tables.column import UNSEEN, Change
-from everlearn.tables.containers import as_table, is_one_dict, is_records
+from everlearn.tables.containers import is_one_dict, is_records
 from everlearn.tables.encoder import Encoder
 from everlearn.tables.kinds import CATEGORY, TARGET, WEIGHT
-from everlearn.tables.limits import MAX_CATEGORIES
+from everlearn.tables.limits import LEADING_ROWS, MAX_CATEGORIES
 from everlearn.tables.names import find, listed, quoted, unique_names
 from everlearn.tables.table import Table
 from everlearn.tables.texts import Texts
@@ -40,7 +40,7 @@ class Schema:
     ) -> None:
         self.encoder = Encoder(kinds)
         self.time: str | None = None  # with the entities, the columns by which history is kept
-        self.entities: list[str] = []
+        self.entities = self.encoder.keys
         self.history: EntityHistory | None = None  # from its first rows on
         self.choose(task, rich)
         self.target_column: str | None = None  # where files have their labels
@@ -112,14 +112,11 @@ class Schema:
         values, texts, changes, bad_cells = self.encoder.encode(data, plain or y != NO_LABEL)
         changes = sorted([*classes, *changes], key=lambda change: change.row) if classes else changes
         weights = None if plain else checked_weights(weights, len(y))
-        entry = self._entry(data, is_lesson=True) if self.entities and past is None else None
-        if entry:
+        entry = None
+        if self.entities and past is None and len(y):
             counts = (y != NO_LABEL) & (True if weights is None else weights > 0)
-            entry, past = (
-                entry.labelled(np.where(counts, labels.values if self.predicts_numbers else y, np.nan)),
-                entry.features,
-            )
-            changes = [*self._planning(entry.plan), *changes]
+            entry = self._entry(data, np.where(counts, labels.values if self.predicts_numbers else y, np.nan))
+            changes, past = [*self._planning(entry.plan), *changes], entry.features
         x = self._features(values, texts, changes, past)
         if self.predicts_numbers:
             x[:, 0] = labels.values
@@ -132,14 +129,14 @@ class Schema:
                 "Observed rows go into the history of their entities, and this model keeps none. "
                 "Start one with --time COL and --entity COL, or with time= and entities= in Python."
             )
-        if not len(table := as_table(data, self.encoder.columns)):
+        if not len(table := self.encoder.as_table(data)):
             return None
         if not (is_records(data) or data is table):
             self.require_history_columns(table.names)
-        history, events = self._events(table)
+        (history, events), earlier = self._events(table), self.history
         for change in self._planning(history.plan):
             self.apply(change)
-        return self.history.observe(events) if self.history else None
+        return (self.history or history).observe(events)._replace(restarts=earlier not in (None, history))
 
     def enter(self, entry: Entry | None) -> None:
         """Add the rows of a batch to the history."""
@@ -245,7 +242,7 @@ class Schema:
 
     def _encode_unlabelled(self, table: Table) -> Batch:
         values, texts, _, bad_cells = self.encoder.encode(table)
-        entry = self._entry(table) if self.history else None
+        entry = self._entry(table) if self.history and len(table) else None
         x = self._features(values, texts, (), entry.features if entry else None)
         return Batch(x, None, self.revision, (), bad_cells, None, None, entry)
 
@@ -257,18 +254,24 @@ class Schema:
             x[:, (first := int(self.predicts_numbers)) : first + past.shape[1]] = past
         return x
 
-    def _entry(self, table: Table, is_lesson: bool = False) -> Entry | None:
-        if not len(table):
-            return None
-        history, events = self._events(table, is_lesson)
-        return history.read(events)._replace(restarts=self.history not in (None, history))
+    def _entry(self, table: Table, labels: np.ndarray | None = None) -> Entry:
+        history, events = self._events(table, may_restart=labels is not None)
+        entry = history.read(events, labels, are_classes=not self.predicts_numbers)
+        return entry._replace(restarts=self.history not in (None, history))
 
-    def _events(self, table: Table, is_lesson: bool = False) -> tuple[EntityHistory, Events]:
-        """Rows that were observed before any lesson may have held the label. A history that follows it starts anew."""
+    def _events(self, table: Table, may_restart: bool = True) -> tuple[EntityHistory, Events]:
+        """Until the first lesson, a history starts anew if it follows the label, or began with a few narrow rows."""
         history, kind_of = self.history, self.encoder.asked_kind
-        is_first_lesson = is_lesson and not (self.encoder.used or len(self.target))
-        if history is None or (is_first_lesson and history.plan.follows_no_feature(kind_of, table)):
-            history = EntityHistory(plan_for(table, self.time or "", self.entities, kind_of))
+        is_open = history and may_restart and not len(self.target)
+        is_wrong = history and is_open and history.plan.follows_no_feature(kind_of, table)
+        if history is None or is_wrong or (is_open and history.rows < min(len(table), LEADING_ROWS)):
+            plan = plan_for(table, self.time or "", self.entities, kind_of)
+            if (
+                history is None
+                or is_wrong
+                or len(plan.keys + plan.numbers) > len(history.plan.keys + history.plan.numbers)
+            ):
+                history = EntityHistory(plan)
         events = events_of(table, history.plan, self.encoder)
         if history is not self.history and np.isnan(events.times).all():
             raise EverlearnError(f"Column {quoted(self.time)} is to give the time, but holds no date or number.")

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from recording import frozen
-from traffic import learn, learned, learner, traffic
+from traffic import column, learn, learned, learner, traffic
 
 from everlearn import Learner, load
 from everlearn.cli.synthetic_hosts import ATTACKS, connections
@@ -34,7 +34,7 @@ def test_files_give_the_features_that_frames_do(cli, days):
     cli("observe 1.json -m m")
     cli("learn 0.csv -m m --target label")
     cli("observe 2.json -m m --entity DST --entity src")
-    assert "Entities by 'ts': 52 features, from 600 rows so far" in cli("learn 2.csv 1.csv -m m").out
+    assert "Entities by 'ts': 55 features, from 600 rows so far" in cli("learn 2.csv 1.csv -m m").out
     twin = learner().observe(days[0].drop("label")).observe(days[1].drop("label"))
     learn(twin, days[0]).observe(days[2].drop("label"))
     assert_array_equal(learned(load("m")), learned(learn(learn(twin, days[2]), days[1])))
@@ -61,7 +61,9 @@ def test_a_file_again_adds_nothing_and_undo_takes_an_observation_back(cli, days)
     assert "Took back 200 observed rows" in cli("undo m").out
     assert Path("m").read_bytes() == before
     cli("learn 0.csv -m m --again")
-    assert_array_equal(*np.split(learned(load("m")), 2))
+    model = load("m")
+    assert model.model_.schema.entered_rows == 200
+    assert_array_equal(*np.split(column(model, learned(model), "rows of this src in the last day"), 2))
 
 
 def test_a_large_file_is_put_in_order_across_its_blocks(cli, rich_recorder, monkeypatch):

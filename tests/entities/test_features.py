@@ -121,14 +121,14 @@ def test_rows_that_come_again_count_once_and_rows_that_are_alike_do_not():
     learn(learn(twice, table[:300]), table[:300])
     assert once.model_.schema.entered_rows == twice.model_.schema.entered_rows == 300
     assert_array_equal(features(once, table[300:]), features(twice, table[300:]))
-    assert_array_equal(learned(twice)[300:], learned(once))  # no label is known the second time either
+    assert_array_equal(*np.split(learned(twice), 2))  # no label is known the second time either
 
 
 def test_rows_that_are_far_too_late_learn_nothing_of_their_future_and_still_count():
     table, found = traffic(), []
     for seed in 1, 2:
         model = learn(learn(learner(), table[:100]), traffic(100, seed, table["ts"][199]))
-        with pytest.warns(UserWarning, match=r"come after later ones by 'ts'.*\(100 here\)"):
+        with pytest.warns(UserWarning, match=r"older than the latest by 'ts'.*\(100 here\)"):
             learn(model, table[100:200])
         found.append(learned(model)[200:])
     assert_array_equal(*found)
@@ -139,7 +139,7 @@ def test_rows_that_are_far_too_late_learn_nothing_of_their_future_and_still_coun
     assert_allclose(features(model, following)[:, counts], features(in_order, following)[:, counts], 1e-5, 1e-6)
 
 
-@pytest.mark.filterwarnings("ignore:Rows that come after")
+@pytest.mark.filterwarnings("ignore:Rows that were learned before")
 @pytest.mark.parametrize("wrong_rows", [1, 100])
 def test_a_clock_that_leaps_and_returns_does_not_stop_the_history(wrong_rows):
     table, strangers = traffic(gaps=False), pl.col("src", "dst") + "0"
@@ -205,3 +205,29 @@ def test_a_changed_guess_of_kinds_keeps_the_features():
         model.learn_one(row.drop("label").row(0, named=True), row["label"][0])
     assert model.kinds_["code"] == "category"
     assert_array_equal(learned(model), np.vstack(asked))
+
+
+@pytest.mark.parametrize("teach", ["observe", "learn", "both"])
+def test_rows_that_are_alike_within_a_second_are_different_events_also_one_by_one(teach):
+    rows = [{"ts": START + 1 + number // 10, "src": "a", "dst": "b"} for number in range(30)]
+    model, counts = learner().observe([rows[0] | {"ts": START - DAY}]), []
+    for row in rows:
+        counts.append(column(model, features(model, [row]), "rows of this src in the last hour")[0])
+        if teach != "learn":
+            model.observe(row)
+        if teach != "observe":
+            model.learn_one(row, 0)
+    assert np.round(counts).tolist() == list(range(30))
+    assert model.observe(rows).model_.schema.entered_rows == 31
+    for start in range(0, 30, 4) if teach == "observe" else ():
+        model.partial_fit(rows[start : start + 4], [0] * len(rows[start : start + 4]))
+    assert_array_equal(column(model, learned(model), "rows of this src in the last hour"), counts)
+
+
+def test_the_labels_of_a_long_first_lesson_are_taken_to_have_come_late():
+    table = traffic(1_000)
+    calls = pl.DataFrame({"entered": [0] * len(table), "told": [0] * len(table)})
+    model, name = learn(learner(), table), "share of rarer labels of this src in its last labelled week"
+    expected = plain_features(table.hstack(calls), "share of rarer labels")[name]
+    assert 0.2 < np.isnan(expected).mean() < 0.4
+    assert_allclose(column(model, learned(model), name), expected, rtol=1e-5, atol=1e-6)

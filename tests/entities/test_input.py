@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from traffic import START, features, learn, learned, learner, traffic
 
 from everlearn import EverlearnError, Learner, evaluate
+from everlearn.cli.synthetic_hosts import connections
 from everlearn.features.entities.key_table import KeyTable
 from everlearn.features.entities.keys import keys_of
 
@@ -21,6 +22,13 @@ STAMP = MILLISECONDS.cast(pl.Datetime("ms"))
 SPELLINGS = {
     "datetime": lambda table: table.with_columns(STAMP.cast(pl.Datetime("ns"))),
     "ISO text": lambda table: table.with_columns(STAMP.dt.strftime("%FT%T%.6fZ")),
+    "zones": lambda table: table.with_columns(STAMP.dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Kolkata")),
+    "zones as text": lambda table: SPELLINGS["zones"](table).with_columns(pl.col("ts").dt.strftime("%FT%T%.3f%:z")),
+    "zones in dicts": lambda table: SPELLINGS["zones"](table).to_dicts(),
+    "zones in pandas": lambda table: SPELLINGS["zones"](table).to_pandas(),
+    "Suricata's": lambda table: table.with_columns(
+        STAMP.dt.replace_time_zone("UTC").dt.convert_time_zone("America/New_York").dt.strftime("%FT%T%.6f%z")
+    ),
     "German text": lambda table: table.with_columns(STAMP.dt.strftime("%d.%m.%Y %T,%3f")),
     "Unix text": lambda table: table.with_columns(pl.col("ts", "port", "bytes").cast(pl.String)),
     "Unix milliseconds": lambda table: table.with_columns(MILLISECONDS),
@@ -36,7 +44,7 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_rows_that_were_observed_in_one_form_are_known_in_another(spelling):
     table = traffic(1_200)
-    plain, model = learn(learner(), table), learner()
+    plain, model = learn(learner().observe(table.drop("label")), table), learner()
     model.observe(SPELLINGS[spelling](table.drop("label")))
     learn(model, table)
     assert model.model_.schema.entered_rows == len(table)
@@ -102,7 +110,7 @@ def test_a_label_among_the_observed_rows_is_not_followed():
         ({}, {"ts": pl.lit("soon")}, "'ts' is to give the time, but holds no date"),
         ({}, {"ts": pl.lit("12:30:00")}, "'ts' has times of day with no date"),
         ({}, {"ts": pl.lit("01/02/2024 10:00")}, "may have the day or the month first"),
-        ({}, {"src": pl.lit(2**60)}, "'src' is a key.*Give the column as text"),
+        ({}, {"src": pl.lit(2.0**60)}, "'src' is a .*Give the column as text"),
     ],
 )
 def test_what_cannot_be_followed_is_refused(settings, change, cause):
@@ -124,3 +132,24 @@ def test_a_table_without_its_entities_is_predicted_only_on_request():
 def test_what_keeps_no_history_says_so():
     with pytest.raises(EverlearnError, match="cannot replay a history"):
         evaluate(traffic(), "label", learner())
+
+
+@pytest.mark.parametrize("form", [lambda table: table, pl.DataFrame.to_pandas, pl.DataFrame.to_dicts])
+def test_long_whole_numbers_are_exact_keys_and_no_amounts(form):
+    table = pl.DataFrame({"ts": START + 1 + np.arange(30), "card": 4 * 10**18 + np.arange(30) % 2})
+    model = Learner("rich", time="ts", entities=["card"]).partial_fit(form(table), np.arange(30) % 3 > 0)
+    assert set(learned(model)[2:, 0]) == {2} and model.kinds_["card"] == "category"
+
+
+def test_a_few_narrow_first_rows_do_not_settle_what_is_followed():
+    model, table = learner(), traffic()
+    model.observe(table[0].select("ts", "src", "dst"))
+    with pytest.warns(UserWarning, match="starts anew"):
+        learn(model, table)
+    assert_array_equal(learned(model), learned(learn(learner(), table)))
+
+
+def test_novelty_does_not_take_a_history_that_is_still_young_for_something_strange():
+    model = Learner("quick", time="ts", entities=["src"])
+    learn(model, connections(0, []))
+    assert (model.novelty(connections(1, []).drop("label")) > 0.99).mean() < 0.03

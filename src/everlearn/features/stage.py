@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from everlearn.features.derivations import DERIVATIONS, Derivation, derivation_for
+from everlearn.features.entities.plan import is_steady
 from everlearn.methods.base import CATEGORY, HISTORY, NUMBER, TARGET, WORD, Layout
 from everlearn.tables.column import Change
 from everlearn.tables.copying import copy_columns, moves_of
@@ -68,7 +69,9 @@ class FeatureStage:
 
     def comparable(self) -> np.ndarray:
         """For each feature, whether rows can be judged by it. A new row has a new time, and words have no one place."""
-        return np.array([role in (NUMBER, CATEGORY, HISTORY) for role in self.roles], np.bool_)
+        found = np.array([role in (NUMBER, CATEGORY) for role in self.roles], np.bool_)
+        found[self.has_target : self.first_column] = list(map(is_steady, self.history))
+        return found
 
     def of_columns(self) -> np.ndarray:
         """Like `comparable`, but without the features of history."""

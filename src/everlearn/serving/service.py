@@ -60,7 +60,7 @@ class Service:
             if question.probabilities:
                 answer.classes, answer.probabilities = model.classes, nothing
             answer.intervals = nothing if question.interval else None
-        if question.ids and model.schema.entities:
+        if question.ids and model.schema.entities and not all(map(self.waiting.get, map(digest, question.ids))):
             self.durable.observe(batch, question.rows)
         if question.ids:
             for id_, row, prediction in zip(question.ids, question.rows, answer.predictions, strict=True):

@@ -1,7 +1,7 @@
 """Polars, pandas, Arrow, NumPy and lists of dicts as tables."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from everlearn.errors import EverlearnError
-from everlearn.tables.limits import MAX_COLUMNS
-from everlearn.tables.names import quoted
+from everlearn.tables.limits import EXACT_WHOLES, MAX_COLUMNS
+from everlearn.tables.names import find, quoted
 from everlearn.tables.records import NESTED, are_spelled_alike, columns_of, fields_of, flatten, respelled
 from everlearn.tables.table import SHORT_COLUMN, Table, as_records, compacted, is_forked, nameless_column
 
@@ -38,6 +38,24 @@ def as_table(data: Any, known: Iterable[str] = ()) -> Table:
     if isinstance(data, Mapping):
         raise EverlearnError("Expected rows, not one dict. Put it in a list, or use the methods that end in _one.")
     return _from_array(data) if is_nameless(data) else _from_polars(pl.DataFrame(data))
+
+
+def with_exact_keys(data: Any, keys: Collection[str]) -> Any:
+    """The same rows, with the long whole numbers of these columns as text, since a table holds numbers as floats."""
+    if isinstance(data, pl.DataFrame):
+        wide = [own for own in data if own.dtype in (pl.Int64, *_WIDE_NUMBERS[:3]) and find(own.name, keys)]
+        return data.with_columns(own.cast(pl.String) for own in wide if not (own.abs() < EXACT_WHOLES).all())
+    if is_pandas(data, "DataFrame"):
+        wide = [name for name, dtype in data.dtypes.items() if dtype.kind in "iu" and find(str(name), keys)]
+        return data.astype({name: "string" for name in wide if data[name].abs().ge(EXACT_WHOLES).any(axis=None)})
+    if is_records(data):
+        long = {key for row in data for key in keys if type(row) is dict and _is_long(row.get(key))}
+        return [row | {key: str(row[key]) for key in long if _is_long(row.get(key))} for row in data] if long else data
+    return data
+
+
+def _is_long(cell: Any) -> bool:
+    return type(cell) is int and abs(cell) >= EXACT_WHOLES
 
 
 def in_pieces(data: Any, to_table: Callable[[Any], Table]) -> Iterator[Table]:
@@ -74,6 +92,10 @@ def pandas_cells(series: Any) -> list[Any] | pl.Series:
     if series.dtype.name.startswith("period"):
         series = series.dt.start_time
     if series.dtype.kind == "M":
+        if series.dt.tz is not None and not is_forked():
+            with suppress(pl.exceptions.PolarsError):  # a zone that Polars has no name for
+                utc = pl.Series(series.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+                return utc.dt.convert_time_zone(str(series.dt.tz))
         return pl.Series(series.dt.tz_localize(None).to_numpy("datetime64[us]"))
     if len(series) > SHORT_COLUMN and not is_forked():
         if series.dtype.name in ("str", "string") and series.dtype.storage == "pyarrow":

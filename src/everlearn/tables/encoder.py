@@ -11,12 +11,20 @@ import numpy as np
 from everlearn.errors import EverlearnError
 from everlearn.tables.code_cache import CodeCache
 from everlearn.tables.column import BadCells, Change, Column
-from everlearn.tables.containers import as_table, check_width, frame_names, is_nameless, is_one_dict, is_records
+from everlearn.tables.containers import (
+    as_table,
+    check_width,
+    frame_names,
+    is_nameless,
+    is_one_dict,
+    is_records,
+    with_exact_keys,
+)
 from everlearn.tables.convert import Converter
 from everlearn.tables.copying import copy_columns, moves_of
 from everlearn.tables.filling import Filling
 from everlearn.tables.guess import guess_kind, kinds_of_file
-from everlearn.tables.kinds import IGNORED, NUMBER, TEXT, USED
+from everlearn.tables.kinds import CATEGORY, IGNORED, NUMBER, TEXT, USED
 from everlearn.tables.limits import MAX_CATEGORIES, MAX_WAITING_COLUMNS, RICH_HASHED_CODES
 from everlearn.tables.names import find, fold, listed, match, quoted
 from everlearn.tables.newcomers import Sightings, admissions, sight
@@ -54,6 +62,7 @@ class Encoder:
     def __init__(self, asked: Mapping[str, str], rich: bool = False) -> None:
         self.rich = rich  # see `Schema`
         self.asked = dict(asked)  # kinds that the user gave, also for columns not yet met
+        self.keys: list[str] = []  # columns whose numbers name things
         self.columns: dict[str, Column] = {}
         self.used: list[Column] = []  # the columns that have a slot, in its order
         self.headerless: list[str] = []  # the names given to files that have no header
@@ -64,7 +73,7 @@ class Encoder:
 
     def table(self, data: Any, learning: bool, insist: bool = False) -> Table:
         """Rows in any container. A frame or array must have the model's columns; dicts may have any keys."""
-        table = as_table(data, self.columns)
+        table = self.as_table(data)
         if data is not table and not is_records(data):
             if is_nameless(data):
                 self._check_positions(table, learning)
@@ -73,6 +82,10 @@ class Encoder:
                 remedy = "To predict regardless, set allow_missing=True."
                 self.lacking(table.names, need, "X", self.unfilled_fields(table, data), remedy)
         return table
+
+    def as_table(self, data: Any) -> Table:
+        """Rows in any container, unchecked."""
+        return as_table(with_exact_keys(data, self.keys) if self.keys else data, self.columns)
 
     def encode(self, data: Any, teaching: np.ndarray | bool = False) -> Encoded:
         """Encode rows. Only those that are `teaching` bring new columns and categories: all, none or some."""
@@ -128,7 +141,7 @@ class Encoder:
         kinds = kinds_of_file(leading, declared, self.rich)
         for name, kind in zip(match(kinds, self.columns), kinds.values(), strict=True):
             if not self.column(name).kind and (name in self.columns or self._spare_names() > 0):
-                self._put(Column(name, kind))
+                self._put(Column(name, self._as_key(name, kind)))
 
     def declare(self, name: str, kind: str) -> None:
         """Take a kind from the user. Repeating one is harmless; contradicting what is learned is refused."""
@@ -225,6 +238,9 @@ class Encoder:
     def _code_cache(self) -> CodeCache:
         return CodeCache()
 
+    def _as_key(self, name: str, guess: str | None) -> str | None:
+        return CATEGORY if guess == NUMBER and find(name, self.keys) else guess
+
     def _usable(self, kind: str) -> str:
         return IGNORED if kind == TEXT and not self.rich else kind
 
@@ -268,7 +284,7 @@ class Encoder:
         positions = {column.name: position for position, column in waiting}
         for position, column in waiting:
             name, own = column.name, table.cells(position)
-            kind = kinds[name] = column.kind or guess_kind(name, table, position, self.rich)
+            kind = kinds[name] = column.kind or self._as_key(name, guess_kind(name, table, position, self.rich))
             if kind == NUMBER and isinstance(own, np.ndarray):
                 values[name] = own
             elif kind in USED:

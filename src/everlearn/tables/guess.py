@@ -22,7 +22,7 @@ from everlearn.tables.kinds import (
     TIMES,
     kind_of,
 )
-from everlearn.tables.limits import LEADING_ROWS
+from everlearn.tables.limits import EXACT_WHOLES, LEADING_ROWS
 from everlearn.tables.names import unique_names
 from everlearn.tables.number_spellings import DIGITS_AND_COMMAS, spelled_number
 from everlearn.tables.table import Cells, Table, as_list
@@ -47,7 +47,6 @@ _SHORT_UNIT = re.compile(r"\d+[A-Za-z]")  # 5K may be an amount, but 3G, 4G and 
 _PAST_A_DAY = re.compile(r"2[5-9]:|[3-9]\d:")
 _ENOUGH = 20  # values needed before "all different" means anything
 _TRIED_TIMES = 20  # enough to tell times from codes that only look like them, such as 2020-55-01
-_EXACT_WHOLES = 2**53  # larger numbers cannot be told from their neighbours
 _UNIX_TIMES = (6e8, 4e9)  # 1989 to 2096, in seconds
 
 
@@ -202,7 +201,7 @@ def _guess_numeric(words: str, numbers: np.ndarray, rich: bool) -> str:
     varied = share and len(numbers) >= _ENOUGH and len(np.unique(numbers)) >= share * len(numbers)
     if _ALWAYS_IDS.fullmatch(words) or counts_rows or varied:
         return IDENTIFIER
-    is_key = rich and words.endswith(" id") and max(-low, high) < _EXACT_WHOLES  # as of a store or a product
+    is_key = rich and words.endswith(" id") and max(-low, high) < EXACT_WHOLES  # as of a store or a product
     return CATEGORY if is_key else NUMBER
 
 

@@ -12,6 +12,7 @@ MAX_CATEGORIES = 1_024  # a column's further values are hashed into as many code
 RICH_HASHED_CODES = 1 << 23  # or into this many in a rich schema; float32 still holds every code exactly
 MAX_TEXT_LENGTH = 2_000  # the characters of a text that are read
 MAX_CATEGORY_LENGTH = 200  # longer texts are shortened, and told apart by a checksum
+EXACT_WHOLES = 2**53  # larger numbers cannot be told from their neighbours
 MAX_MAGNITUDE = 1e150  # its square is still finite
 MAX_LINE_BYTES = 4 << 20
 MAX_JSON_DEPTH = 32

@@ -4,23 +4,40 @@ from typing import Any
 
 import numpy as np
 
-from everlearn.features.entities.events import Events
-from everlearn.features.entities.key_table import KeyTable
+from everlearn.features.entities.events import ODD, Events
+from everlearn.features.entities.key_table import KeyTable, numbered
+from everlearn.kernels.jit import kernel
 from everlearn.kernels.random import lots
+from everlearn.methods.groups import ranks_within
 
-MOST_ROWS = 1_000_000  # that are known again, at 16 bytes each
+MOST_ROWS = 1_000_000  # that are known again, at 24 bytes each
 MOST_WAITING_CELLS = 16_000_000  # 64 MB: about 300,000 rows of two entities
 _KEPT = 3 / 4  # of either, once it is full
-_TIME, _IS_LABELLED = range(2)
+_TIME, _IS_LABELLED, _TWINS, _LABELLED_TWINS = range(4)  # the first of the rows that are alike counts them all
 
 
 class Entered:
     """Rows go by their digests."""
 
     def __init__(self, width: int) -> None:
-        self._rows = KeyTable(np.zeros(2, np.float32))
+        self._rows = KeyTable(np.zeros(4, np.float32))
         self._waiting = KeyTable(np.full(width, np.nan, np.float32))
         self._horizon = -np.inf  # up to which rows may have been entered, though they are no longer known
+
+    def told_apart(self, events: Events, goes_on: bool, is_lesson: bool) -> Events:
+        """Number the rows that are alike. They stand for those that wait for a label, or else they come again.
+
+        But if the stream just `goes_on` within one tick of its clock, further rows are further events.
+        """
+        different, groups = numbered(events.digests)
+        timed = np.flatnonzero(groups >= 0)
+        if len(different) == len(timed) and not (self._rows.find(different) >= 0).any():
+            return events
+        groups, twins = groups[timed], np.zeros(len(events.times), np.uint64)
+        entered, labelled = self._rows.rows(different)[:, [_TWINS, _LABELLED_TWINS]].T
+        firsts = np.where(labelled + np.bincount(groups) <= entered, labelled, 0)
+        twins[timed] = ((labelled if is_lesson else entered) if goes_on else firsts)[groups] + ranks_within(groups)
+        return events._replace(digests=events.digests + twins * ODD, twins=twins)
 
     def known(self, events: Events, settled: float) -> np.ndarray:
         """For each row, whether it has been entered. One that is too old to tell is taken to have been."""
@@ -37,12 +54,15 @@ class Entered:
         """Note rows that have a time. Returns for each whether its label is news."""
         places, has_label = self._rows.add(events.digests), ~np.isnan(events.labels)
         had_label = self._rows.values[places, _IS_LABELLED] > 0
-        self._rows.values[places] = np.column_stack([events.times, had_label | has_label])
+        values, is_told = self._rows.values, has_label & ~had_label
+        values[places, _TIME], values[places, _IS_LABELLED] = events.times, had_label | has_label
+        firsts = self._rows.find(events.digests - events.twins * ODD) if events.twins.any() else places
+        _count_twins(firsts, events.twins, is_told, values)
         if len(rows := np.flatnonzero(~(had_label | has_label) & (self._waiting.find(events.digests) < 0))):
             places = self._waiting.add(events.digests[rows])
             self._waiting.values[places] = features if len(rows) == len(features) else features[rows]
         self._make_room()
-        return has_label & ~had_label
+        return is_told
 
     def drop_after(self, time: float) -> None:
         """Forget later rows."""
@@ -75,3 +95,11 @@ class Entered:
             kept = np.arange(len(self._rows)) >= len(self._rows) - _KEPT * MOST_ROWS
             self._horizon = max(self._horizon, float(np.quantile(self._rows.values[~kept, _TIME], 0.99)))
             self._rows.keep(kept)
+
+
+@kernel
+def _count_twins(firsts: np.ndarray, twins: np.ndarray, is_told: np.ndarray, values: np.ndarray) -> None:
+    for row in range(firsts.size):
+        if firsts[row] >= 0:
+            values[firsts[row], _TWINS] = max(values[firsts[row], _TWINS], twins[row] + 1)
+            values[firsts[row], _LABELLED_TWINS] += is_told[row]

@@ -6,21 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from everlearn.errors import EverlearnError
-from everlearn.features.entities.key_table import NO_KEY, numbered
+from everlearn.features.entities.key_table import NO_KEY
 from everlearn.features.entities.keys import keys_of
 from everlearn.features.entities.plan import Plan
 from everlearn.kernels.jit import kernel
 from everlearn.kernels.random import scramble
-from everlearn.methods.groups import ranks_within
 from everlearn.tables.column import Column
 from everlearn.tables.encoder import Encoder
+from everlearn.tables.instants import instants
 from everlearn.tables.kinds import NUMBER
 from everlearn.tables.names import find, quoted, unique_names
 from everlearn.tables.table import Cells, Table
-from everlearn.tables.time_fractions import with_fractions
 from everlearn.tables.times import has_date
 
-_ODD = np.uint64(0xD1B54A32D192ED03)
+ODD = np.uint64(0xD1B54A32D192ED03)  # any large odd number
 
 
 class Events(NamedTuple):
@@ -30,13 +29,14 @@ class Events(NamedTuple):
     keys: np.ndarray  # by `Plan.keys`
     numbers: np.ndarray  # by `Plan.numbers`; float32, so that a row is the same in a file that rounds to that
     labels: np.ndarray  # a class number, or the number to predict; NaN until it has arrived
-    digests: np.ndarray
+    digests: np.ndarray  # equal for rows that are alike, until `Entered.told_apart` adds each one's number among them
+    twins: np.ndarray  # that number
 
     @classmethod
     def none(cls, plan: Plan, rows: int = 0) -> Events:
         """Rows of which nothing is known."""
         keys, numbers = np.zeros((len(plan.keys), rows), np.uint64), np.empty((len(plan.numbers), rows), np.float32)
-        return cls(np.full(rows, np.nan), keys, numbers, np.full(rows, np.nan), np.zeros(rows, np.uint64))
+        return cls(np.full(rows, np.nan), keys, numbers, np.full(rows, np.nan), *np.zeros((2, rows), np.uint64))
 
     def take(self, rows: np.ndarray) -> Events:
         """A copy of the rows with these numbers."""
@@ -71,17 +71,13 @@ def events_of(table: Table, plan: Plan, encoder: Encoder) -> Events:
     seconds = encoder.read(Column(plan.time, plan.time_kind, in_seconds=plan.in_seconds), cells(plan.time))
     if not (has_date(seconds) | np.isnan(seconds)).all():
         raise EverlearnError(f"Column {quoted(plan.time)} has times of day with no date, and history needs dates.")
-    events.times[:] = with_fractions(seconds, cells(plan.time))
+    events.times[:] = instants(seconds, cells(plan.time))
     for keys, name in zip(events.keys, plan.keys, strict=True):
         keys[:] = keys_of(name, cells(name))
     for numbers, name in zip(events.numbers, plan.numbers, strict=True):
         own = cells(name)
         _narrow(np.array(own if isinstance(own, np.ndarray) else encoder.read(Column(name, NUMBER), own)), numbers)
     _digest(events.times, events.keys, events.numbers.view(np.uint32), events.digests)
-    different, twins = numbered(events.digests)
-    if len(different) < np.count_nonzero(events.digests):  # rows that are alike within one call are different rows
-        timed = twins >= 0
-        events.digests[timed] += ranks_within(twins[timed]).astype(np.uint64) * _ODD
     return events
 
 
@@ -107,9 +103,9 @@ def _digest(times: np.ndarray, keys: np.ndarray, bits: np.ndarray, digests: np.n
             whole = np.floor(times[row])
             state = scramble(np.uint64(np.int64(whole) * 1_000 + np.int64((times[row] - whole) * 1e6 + 0.5) // 1_000))
             for column in range(len(keys)):
-                state = scramble(state + keys[column, row] + _ODD)
+                state = scramble(state + keys[column, row] + ODD)
             for column in range(len(bits)):
-                state = scramble(state + np.uint64(bits[column, row]) + _ODD)
+                state = scramble(state + np.uint64(bits[column, row]) + ODD)
             digests[row] = state
 
 
@@ -117,4 +113,4 @@ def _digest(times: np.ndarray, keys: np.ndarray, bits: np.ndarray, digests: np.n
 def _pair(firsts: np.ndarray, seconds: np.ndarray, keys: np.ndarray) -> None:
     for row in range(keys.size):
         is_whole = firsts[row] != NO_KEY and seconds[row] != NO_KEY
-        keys[row] = scramble(firsts[row] * _ODD + seconds[row]) if is_whole else NO_KEY
+        keys[row] = scramble(firsts[row] * ODD + seconds[row]) if is_whole else NO_KEY

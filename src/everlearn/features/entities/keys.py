@@ -10,12 +10,13 @@ from everlearn.features.words import FNV_PRIME, letter_at, small_letters
 from everlearn.kernels.jit import inline, kernel
 from everlearn.kernels.random import scramble
 from everlearn.tables.cells import PLACEHOLDERS
+from everlearn.tables.limits import EXACT_WHOLES
 from everlearn.tables.names import quoted
 from everlearn.tables.table import Cells
 from everlearn.tables.texts import texts_of
 
 _WHOLE = np.uint64(0x9E3779B97F4A7C15)  # added to a whole number, so that zero has a key too
-_EXACT_WHOLES, _MOST_DIGITS = 2**53, 18
+_MOST_DIGITS = 18
 _LONGEST_PLACEHOLDER = max(len(text.encode()) for text in PLACEHOLDERS)
 _MINUS, _POINT, _ZERO, _NINE = b"-.09"
 
@@ -26,7 +27,7 @@ def keys_of(name: str, cells: Cells) -> np.ndarray:
         keys = np.empty(len(cells), np.uint64)
         if (odd := _hash_wholes(np.ascontiguousarray(cells), keys)) == 0:
             return keys
-        if abs(odd) >= _EXACT_WHOLES:
+        if abs(odd) >= EXACT_WHOLES:
             raise EverlearnError(
                 f"Column {quoted(name)} is a key, but {odd:.3g} is too large a number to be told from its neighbours. "
                 "Give the column as text."
@@ -51,7 +52,7 @@ def _hash_wholes(numbers: np.ndarray, keys: np.ndarray) -> float:
     odd = 0.0
     for row in range(numbers.size):
         number, keys[row] = numbers[row], NO_KEY
-        if abs(number) < _EXACT_WHOLES and number == np.floor(number):
+        if abs(number) < EXACT_WHOLES and number == np.floor(number):
             keys[row] = scramble(np.uint64(np.int64(number)) + _WHOLE)
         elif abs(odd) < abs(number) < np.inf:
             odd = number

@@ -7,7 +7,11 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
+
 from everlearn.errors import EverlearnError
+from everlearn.features.entities.key_table import NO_KEY
+from everlearn.features.entities.keys import keys_of
 from everlearn.tables import cells, kinds
 from everlearn.tables.distinct import distinct
 from everlearn.tables.guess import guess_kind, words_of
@@ -19,7 +23,7 @@ from everlearn.tables.times import DAY, SHEET_DAYS
 # In seconds. A row's weight falls by a factor of e in each span, so a steady stream counts as in a window of that span.
 SPANS = {"second": 1, "minute": 60, "hour": 3_600, "day": DAY, "week": 7 * DAY, "month": 30 * DAY, "year": 365 * DAY}
 ENTITY_SPANS = "second", "minute", "hour", "day", "week"
-PAIR_SPANS = "minute", "day"
+PAIR_SPANS = "minute", "hour", "day"
 DISTINCT_SPANS = "minute", "hour", "day"
 NUMBER_SPAN = "month"
 LABEL_SPANS = "day", "week", "month", "year"
@@ -27,7 +31,7 @@ _MOST_PAIRS = 6  # two addresses and two ports make five
 _MOST_COMPARED = 12  # numbers times entities. A table of 80 numbers would otherwise bury its own columns
 _PORT = re.compile(r"(.* )?(port|[sd]port|(src|dst|dest)port|[sd]p|(orig|resp) p)( number)?")
 _ADDRESS = re.compile(r"(.* )?(src|dst|dest|destination|ip|[sd]a|(src|dst)(ip|addr)|addr|address|host|(orig|resp) h)")
-_KEY = re.compile(r".* id|(.* )?(user|customer|client|card|account|device|terminal|merchant|machine|sensor)( ?name)?")
+_KEY = re.compile(r".* id|(user|customer|client|card|account|device|terminal|merchant|machine)( ?(name|number|no))?")
 _ADDRESSES = kinds.ADDRESS, kinds.IGNORED_ADDRESS
 _LEFT_OUT = kinds.IGNORED, kinds.TARGET, kinds.WEIGHT
 
@@ -123,6 +127,9 @@ def plan_for(table: Table, time: str, entities: Sequence[str], kind_of: KindOf) 
     partners = [name for name, kind in others.items() if _is_address(name, kind)]
     partners += [name for name in others if _PORT.fullmatch(words_of(name)) and name not in partners]
     numbers = [name for name, kind in others.items() if kind == kinds.NUMBER and name not in partners]
+    partners = [
+        name for name in partners if len(table) < ENOUGH_ROWS or _is_telling(keys_of(name, table.cells(places[name])))
+    ]
     variety = {name: len(distinct(table.cells(places[name]))[0]) for name in numbers}
     numbers = [name for name in numbers if variety[name] > 2 or len(table) < ENOUGH_ROWS]  # a flag has no usual size
     numbers = sorted(numbers, key=lambda name: -variety[name])[: _MOST_COMPARED // len(entities)]
@@ -136,12 +143,22 @@ def likely_history(table: Table, kind_of: KindOf) -> tuple[str, list[str]] | Non
     """A time column, and the addresses and keys whose values recur, if the table has both."""
     table, names = table.part(slice(LEADING_ROWS)), unique_names(table.names)
     guessed = {name: kind_of(name) or guess_kind(name, table, at, rich=True) for at, name in enumerate(names)}
-    times, entities = [name for name, kind in guessed.items() if kind in kinds.TIMES], []
+    times, entities = [name for name, kind in guessed.items() if kind in (*kinds.TIMES, kinds.IGNORED_TIME)], []
     for at, name in enumerate(names) if times else ():
-        is_key = guessed[name] in (kinds.CATEGORY, kinds.IDENTIFIER) and _KEY.fullmatch(words_of(name))
+        is_key = guessed[name] in (kinds.CATEGORY, kinds.IDENTIFIER, kinds.NUMBER) and _KEY.fullmatch(words_of(name))
         if guessed[name] in _ADDRESSES or (is_key and 1 < len(distinct(table.cells(at))[0]) < len(table)):
             entities.append(name)
     return (times[0], entities[:MAX_ENTITIES]) if entities else None
+
+
+def is_steady(feature: str) -> bool:
+    """Whether a feature of this name is about the same from a history's second hour on, and needs no label."""
+    return not feature.endswith(LABEL_SPANS)
+
+
+def _is_telling(keys: np.ndarray) -> bool:
+    """Whether a partner is there in a fair share of the rows, and not always the same."""
+    return len(np.unique(given := keys[keys != NO_KEY])) > 1 and 4 * len(given) >= len(keys)
 
 
 def _is_address(name: str, kind: str | None) -> bool:

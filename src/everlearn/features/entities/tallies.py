@@ -10,9 +10,9 @@ import numpy as np
 
 from everlearn.features.entities.plan import DISTINCT_SPANS, NUMBER_SPAN, SPANS, Subject
 from everlearn.kernels.jit import inline, kernel
-from everlearn.tables.times import DAY
 
 LAST, LABELLED, _COUNTED, _GAP, _UNEVEN, _GAPS, COUNTS = range(7)  # the first three are times
+COARSE = 3_600  # a time that is a multiple of this is most likely a bare date or hour, in whatever zone
 GAP_FEATURES = 2  # the first: the last gap, and how uneven the gaps are
 _RATES = 1 / np.array(list(SPANS.values()))
 _PLACES = {span: place for place, span in enumerate(SPANS)}
@@ -62,6 +62,7 @@ class Rows(NamedTuple):
     previous: (
         np.ndarray
     )  # (pairs, rows): when the row's pair was last met. A pair writes its own, and NaN if it is none
+    delay: float  # after which a label is known
     outputs: np.ndarray  # for each row, where its features go; below 0 if they are not wanted
 
 
@@ -172,13 +173,12 @@ def follow(
 ) -> None:
     """Write each row's features from column `first` on, and then count it. `met` gets when its key was last counted.
 
-    Rows with the same time follow one another, but not those that have only a date. Their order may well be that of
-    their labels.
+    Rows with the same time follow one another, but not if it is `COARSE`. Their order may well be that of their labels.
     """
-    start = 0
+    start = told = 0
     while start < rows.times.size:
         time, stop = rows.times[start], start + 1
-        while stop < rows.times.size and rows.times[stop] == time and time % DAY == 0:
+        while stop < rows.times.size and rows.times[stop] == time and time % COARSE == 0:
             stop += 1
         for row in range(start, stop):
             if rows.places[row] >= 0:
@@ -193,5 +193,8 @@ def follow(
                 tally = tallies[rows.places[row]]
                 met[row] = tally[_COUNTED]
                 _count(shape, tally, rows, row)
-                _count_label(shape, tally, time, rows.labels[row])
-        start = stop
+        start, following = stop, rows.times[stop] if stop < rows.times.size else np.inf
+        while told < stop and rows.times[told] + rows.delay <= following:
+            if rows.places[told] >= 0:
+                _count_label(shape, tallies[rows.places[told]], rows.times[told], rows.labels[told])
+            told += 1

@@ -29,9 +29,9 @@ class Tracks:
         self._tables = [KeyTable(shape.blank()) for shape in self._shapes]
         *self._firsts, self.width = accumulate((shape.width for shape in self._shapes), initial=0)
 
-    def describe(self, events: Events, outputs: np.ndarray, out: np.ndarray) -> None:
-        """Write features to the rows of `out` that `outputs` names. Changes nothing."""
-        self._follow(events, outputs, out, _copied)
+    def describe(self, events: Events, outputs: np.ndarray, out: np.ndarray, delay: float = 0) -> None:
+        """Write features to the rows of `out` that `outputs` names. Labels count after `delay`. Changes nothing."""
+        self._follow(events, outputs, out, _copied, delay)
 
     def count(self, events: Events, outputs: np.ndarray, out: np.ndarray) -> None:
         """Like `describe`, but the rows stay counted, with the labels that they have."""
@@ -68,13 +68,15 @@ class Tracks:
         for place, table in enumerate(self._tables):
             table.restore(state[str(place)])
 
-    def _follow(self, events: Events, outputs: np.ndarray, out: np.ndarray, tallies_of: Tallies) -> None:
+    def _follow(
+        self, events: Events, outputs: np.ndarray, out: np.ndarray, tallies_of: Tallies, delay: float = 0
+    ) -> None:
         met = np.empty((len(self._subjects), len(events.times)))
 
         def run(place: int) -> None:
             keys = events.keys_of(self._subjects[place].members)
             tallies, places = tallies_of(self._tables[place], keys)
-            rows = Rows(events.times, places, events.numbers, events.labels, met, outputs)
+            rows = Rows(events.times, places, events.numbers, events.labels, met, float(delay), outputs)
             follow(self._shapes[place], tallies, rows, met[place], np.empty(len(SPANS)), out, self._firsts[place])
 
         # Entities count distinct partners by what their pairs have met.

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from typing import Any
 
 import polars as pl
@@ -118,7 +117,7 @@ def in_steps(blocks: Iterator[Block], step: int) -> Iterator[Block]:
     for block in blocks:
         if len(waiting):
             needed = step - len(waiting)
-            waiting, block = _joined(waiting, block[:needed]), block[needed:]
+            waiting, block = _joined([waiting, block[:needed]]), block[needed:]
             if len(waiting) < step:
                 continue
             yield waiting
@@ -131,22 +130,20 @@ def in_steps(blocks: Iterator[Block], step: int) -> Iterator[Block]:
 
 
 def in_lots(blocks: Iterator[Block], cells: int, added_columns: int) -> Iterator[Block]:
-    """The same rows, in blocks that are joined up to about so many cells. Blocks of other columns stay apart."""
-    lot: list[Block] = []
+    """The same rows, in blocks that are joined up to about so many cells."""
+    lot, size = list[Block](), 0
     for block in blocks:
-        if lot and isinstance(block, pl.DataFrame) and len(block) and names_of(lot[0]) != block.columns:
-            yield reduce(_joined, lot)
-            lot = []
         lot += [block] if len(block) or not lot else []
-        weight = 1 if isinstance(block, pl.DataFrame) else _DICT_COST
-        if sum(map(len, lot)) * (weight * len(names_of(block[:1])) + added_columns) >= cells:
-            yield reduce(_joined, lot)
-            lot = []
+        width = len(names_of(block[:1])) * (1 if isinstance(block, pl.DataFrame) else _DICT_COST)
+        if (size := size + len(block) * (width + added_columns)) >= cells:
+            yield _joined(lot)
+            lot, size = [], 0
     if lot:
-        yield reduce(_joined, lot)
+        yield _joined(lot)
 
 
-def _joined(first: Block, second: Block) -> Block:
-    if isinstance(first, pl.DataFrame) and isinstance(second, pl.DataFrame) and first.columns == second.columns:
-        return pl.concat([first, second], how="vertical_relaxed")
-    return [row for part in (first, second) for row in (part if isinstance(part, list) else as_records(part))]
+def _joined(blocks: list[Block]) -> Block:
+    frames = [block for block in blocks if isinstance(block, pl.DataFrame)]
+    if len(frames) == len(blocks):
+        return pl.concat(frames, how="diagonal_relaxed")
+    return [row for block in blocks for row in (block if isinstance(block, list) else as_records(block))]
