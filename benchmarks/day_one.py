@@ -1,6 +1,6 @@
 """Novelty with no label at all, beside four other detectors.
 
-python benchmarks/day_one.py DATA [--names NAME...] [--detectors NAME...] [--shuffle] [--seeds N]
+python benchmarks/day_one.py DATA [--names NAME...] [--detectors NAME...] [--shuffle] [--seeds N] [--rows N]
 python benchmarks/day_one.py DATA --edges
 
 Each tenth of a table but the first is scored, and then observed. The streaming peers do so row by row. `--edges` does
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from rare import NORMAL, thinned
+from rare import MOST_NORMAL, NORMAL, thinned
 from sklearn.metrics import roc_auc_score
 
 from everlearn import Learner
@@ -95,6 +95,7 @@ def main() -> None:
     parser.add_argument("--shuffle", action="store_true")
     parser.add_argument("--edges", action="store_true")
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--rows", type=int, default=MOST_NORMAL, help="normal ones, as the online forest is slow")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     if args.edges:
@@ -106,7 +107,7 @@ def main() -> None:
         for detector in args.detectors:
             runs = []
             for seed in range(args.seeds):
-                (table, labels), start = thinned(args.data, name, seed, args.shuffle), time.perf_counter()
+                (table, labels), start = thinned(args.data, name, seed, args.shuffle, args.rows), time.perf_counter()
                 runs.append((labels != "normal", DETECTORS[detector](table, seed), time.perf_counter() - start))
             report(name, detector, runs)
 

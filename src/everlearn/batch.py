@@ -24,6 +24,7 @@ class Batch:
     weights: np.ndarray | None = None  # None if every row has a label, and counts once
     given: tuple[Any, Any] | None = None  # the rows and labels as they came, while the model's kinds are in doubt
     entry: Entry | None = None  # the rows as a history takes them. Of the parts, the first has all
+    observed: np.ndarray | None = None  # for each row, whether it is for the sample of traffic
 
     def __len__(self) -> int:
         return len(self.x)
@@ -46,5 +47,5 @@ class Batch:
         return self if self.weights is None else self.only(np.asarray(self.y) != NO_LABEL)
 
     def _of(self, rows: slice | np.ndarray, revision: int, changes: list[Change], entry: Entry | None) -> Batch:
-        y, weights = (None if own is None else own[rows] for own in (self.y, self.weights))
-        return Batch(self.x[rows], y, revision, changes, (), weights, None, entry)
+        y, weights, observed = (None if own is None else own[rows] for own in (self.y, self.weights, self.observed))
+        return Batch(self.x[rows], y, revision, changes, (), weights, None, entry, observed)

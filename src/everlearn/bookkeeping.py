@@ -15,6 +15,8 @@ class Bookkeeping:
     identity: str | None = None  # which its copies and descendants share; None until the first commit
     files: list[dict[str, Any]] = field(default_factory=list)  # the ledger's entries, oldest first
     waiting_rows: dict[str, str] = field(default_factory=dict)  # by log: a mask of the rows that lack a label
+    observed: list[list[Any]] = field(default_factory=list)  # the bytes, digest and rows of files, oldest first
+    scores: list[dict[str, Any]] = field(default_factory=list)  # of each run of `learn` before it learned, likewise
     row_marks: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint16))  # of the latest rows of files
     used_verdicts: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint64))  # digests, of the latest list
     undo_steps: int | None = None  # how many earlier states to keep; None until the first commit

@@ -62,7 +62,7 @@ class Estimator(BaseEstimator):
             self.learn_one(x, y)
 
     def observe(self, X: Any) -> Self:
-        """Add rows that have no label yet to their entities' history. One that is learned later counts once."""
+        """Take in rows that have no label yet. They show what usual traffic is, and enter their entities' history."""
         is_kept, X = False, one_record(X) if isinstance(X, Mapping) else X
         while not is_kept:
             entry = (model := self._model()).observe(X)
@@ -81,16 +81,28 @@ class Estimator(BaseEstimator):
 
     def novelty(self, X: Any) -> np.ndarray:
         """For each row, from 0 to 1, how unlike anything learned it is: 0.99 is stranger than 99% of known rows."""
-        model = self._fitted()
+        model = self._fitted(labelled=False)
         with model.access.reading:
             return ask(model, X, model.novelty, self.allow_missing)
 
     def explain(self, X: Any) -> np.ndarray:
         """For each row the names of the three columns that most drove its prediction, strongest first."""
-        model = self._fitted()
+        model = self._fitted(labelled=False)
         with model.access.reading:
             names = np.array(model.schema.features.reasons()[0], object)
             return names[ask(model, X, model.reasons, self.allow_missing)]
+
+    def review(self, X: Any, rows: int = 50) -> np.ndarray:
+        """The numbers of the rows most worth a label, the most worthwhile first: likely, doubtful, novel or typical."""
+        model = self._fitted(labelled=False)
+        with model.access.reading:
+            return model.review(_as_one_batch(model, X, self.allow_missing), rows).rows
+
+    def drift(self, X: Any) -> pl.DataFrame:
+        """How the rows differ from those learned: for each `column`, whether it has `drifted`, and the evidence."""
+        model = self._fitted(labelled=False)
+        with model.access.reading:
+            return model.drift(model.encode(model.schema.encoder.table(X, learning=False, insist=True)))
 
     def save(self, path: str | os.PathLike[str], rows: bool = True) -> None:
         """Write one file from which `everlearn.load` resumes exactly.
@@ -107,7 +119,7 @@ class Estimator(BaseEstimator):
 
     @property
     def kinds_(self) -> dict[str, str]:
-        with (model := self._fitted()).access.reading:
+        with (model := self._fitted(labelled=False)).access.reading:
             return model.schema.encoder.shown_kinds()
 
     @property
@@ -136,7 +148,7 @@ class Estimator(BaseEstimator):
         with (model := self._model()).access.reading:
             table, labels = model.schema.encoder.table(X, learning=True), self._required(model, y)
             if len(table) and not is_records(X):
-                model.schema.require_history_columns(table.names)
+                model.schema.entities.require_columns(table.names)
         is_kept = False
         while not is_kept:
             model = self._model()
@@ -163,9 +175,10 @@ class Estimator(BaseEstimator):
         """False if another thread's model has become this learner's meanwhile, which must then learn the rows."""
         return self.__dict__.setdefault("model_", model) is model
 
-    def _fitted(self) -> Model:
+    def _fitted(self, labelled: bool = True) -> Model:
+        """Observed rows are enough, unless it needs `labelled` ones."""
         with (model := self._model()).access.reading:
-            if not model.has_learned:
+            if not (model.has_learned if labelled else model.has_rows):
                 name = type(self).__name__
                 raise NotFittedError(f"This {name} is not fitted yet: call fit, partial_fit or learn_one first.")
         return model
@@ -193,7 +206,7 @@ def ask(model: Model, X: Any, answer: Callable[[Batch], np.ndarray], insist: boo
     to_table = partial(encoder.table, learning=False, insist=insist)
     for table in [to_table(X)] if model.schema.entities else in_pieces(X, to_table):  # a row's history may be anywhere
         if not insist and is_table and len(table):
-            model.schema.require_history_columns(table.names, _REMEDY)
+            model.schema.entities.require_columns(table.names, _REMEDY)
         batch, unfilled = model.encode(table), encoder.unfilled_fields(table, X) if is_table else set()
         if not insist and is_table and len(table) and (text := watch.lacking(table.names, unfilled)):
             raise EverlearnError(f"X {text}. {_REMEDY}")
@@ -210,6 +223,10 @@ def ask(model: Model, X: Any, answer: Callable[[Batch], np.ndarray], insist: boo
     if unknown := [label for label in named if model.schema.classes.number(label) is None]:
         warn_of([f"The threshold names {listed(unknown)}, but the classes are {listed(model.classes)}."])
     return answers[0] if len(answers) == 1 else np.concatenate(answers)
+
+
+def _as_one_batch(model: Model, X: Any, insist: bool) -> Batch:
+    return Batch(ask(model, X, model.schema.known, insist), None, model.schema.revision)
 
 
 def ask_one(model: Model, x: Any) -> np.ndarray:
@@ -230,6 +247,6 @@ def _complaint(model: Model) -> str | None:
     if unmet := [name for name in model.kinds if find(name, columns) is None]:
         return f"kinds names {listed(unmet)}, but the columns are {listed(list(columns))}."
     unused = [f"{name} ({column.kind})" for name, column in columns.items() if column.kind in UNUSED]
-    if unused and not (model.schema.encoder.used or model.schema.history):
+    if unused and not (model.schema.encoder.used or model.schema.entities.history):
         return f"No column is left to learn from: {listed(unused)}. Giving one a kind in kinds makes it a feature."
     return None

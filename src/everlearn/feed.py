@@ -13,6 +13,7 @@ from everlearn.errors import EverlearnError
 from everlearn.features.entities.history import Entry
 from everlearn.features.entities.plan import likely_history
 from everlearn.schema import Schema
+from everlearn.tables.column import Change
 from everlearn.tables.containers import as_table
 from everlearn.tables.encoder import Need
 from everlearn.tables.files.number_style import plain_writer
@@ -22,7 +23,7 @@ from everlearn.tables.files.source import ROW_WEIGHT, Block, ReadOptions, Source
 from everlearn.tables.kinds import IGNORED, NUMBER, WEIGHT, why_unused
 from everlearn.tables.limits import LEADING_ROWS, MAX_ORDERED_CELLS
 from everlearn.tables.names import find, listed, match, quoted, spelling_in, tidy
-from everlearn.tables.table import Cells, as_list
+from everlearn.tables.table import Cells, Table, as_list
 from everlearn.targets.labels import Labels, file_labels, label_key, without_fillers, without_placeholders
 from everlearn.targets.numbers import Amounts, read_amounts
 from everlearn.targets.quantity import is_plainly_a_number, refuse_quantity
@@ -41,6 +42,8 @@ class FileLesson(NamedTuple):
     batch: Batch  # the rows that were not skipped
     labelled: np.ndarray  # for each row of the block, whether the batch has it with a label
     block: Block  # the rows as they were read
+    rows: np.ndarray  # those of the block that the batch has
+    table: Table  # the same rows, as they were encoded
 
 
 class LateLabels(NamedTuple):
@@ -73,9 +76,13 @@ class Feed:
         options: ReadOptions,
         note: Callable[[str], None],
         predict_numbers: Callable[[], None] | None = None,
+        suggests: bool = False,
     ) -> None:
-        """`predict_numbers` is called if nobody has named the task, and the first labels plainly measure something."""
-        self._predict_numbers = predict_numbers
+        """`predict_numbers` is called if nobody has named the task, and the first labels plainly measure something.
+
+        If it `suggests`, it tells a new model's user which options would keep a history.
+        """
+        self._predict_numbers, self._suggests = predict_numbers, suggests
         self.schema, self.encoder, self.options, self._say = model.schema, model.schema.encoder, options, note
         self._said: set[str] = set()
         self._asked: Entry | None = None  # the last rows that were asked about, which the next ones follow
@@ -84,14 +91,14 @@ class Feed:
         """A file to be read with what the model knows of its columns. Cells of `keep` stay as they are written."""
         kinds = {name: column.kind for name, column in self.encoder.columns.items()} | self.encoder.asked
         as_text = [name for name, kind in kinds.items() if kind not in (None, NUMBER, WEIGHT)]
-        as_text += self.schema.entities
+        as_text += self.schema.entities.names
         names, target = self.encoder.headerless, self.schema.target_column or ""
         layouts = [names, [name for name in names if not find(name, [target])]] if names else []
         if layouts and (weight := self.schema.weight_column):
             layouts.append([name for name in layouts[-1] if not find(name, [weight])])
         kept = [name for name in keep if kinds.get(find(name, kinds) or name) == NUMBER]
         as_text += [name for name in keep if name not in kept]
-        expected = [*kinds, *self.schema.history_columns]
+        expected = [*kinds, *self.schema.entities.columns]
         options = replace(self.options, expected=expected, as_text=as_text, kept=kept, layouts=layouts)
         return Source(path, options, say=self._say)
 
@@ -111,7 +118,6 @@ class Feed:
         with naming(source):
             leading, blocks = with_leading(source)
             leading, had = _without_weights(leading), {name for name, own in self.encoder.columns.items() if own.kind}
-            had_columns = bool(self.encoder.used)
             require_columns(source, leading, must_have)
             blocks = self._for_history(source, leading, blocks)
             if not late:
@@ -124,12 +130,7 @@ class Feed:
                 self._predict_numbers()
             if not self.schema.predicts_numbers:
                 self.schema.classes.check_target(file_labels(first, as_text))
-            self._check_columns(source, leading, Need.SOME)
-            if (extra := self._unmet(leading)) and len(self.schema.target):
-                self._once(source, f"new columns: {listed(extra)}")
-            self.encoder.settle(leading[:LEADING_ROWS], source.kinds)
-            if self._predict_numbers and not (had_columns or self.schema.entities):
-                self._suggest_history(source, leading)
+            self._settle(source, leading)
             report, weight = FileReport(source), self.schema.weight_column
             weight = (weight and spelling_in(names_of(leading), weight)) or None
             live = source.is_pipe and source.keep_waiting  # saved while it is silent, so no row may be held back
@@ -159,8 +160,8 @@ class Feed:
                 labelled[rows] = batch.y != NO_LABEL
                 had_rows = self.schema.target.rows > 0
                 self._tell_of(source, batch.entry)
-                yield FileLesson(batch, labelled, block)
-                self._remember(source, block, batch, had_rows)
+                yield FileLesson(batch, labelled, block, rows, table)
+                self._remember(source, block, batch.changes, had_rows)
                 had = self._name_unused(source, had)
             report.tell(self._say)
 
@@ -186,7 +187,7 @@ class Feed:
                 self._once(source, f"columns that the model never learned are not used: {listed(extra)}")
             report = FileReport(source)
             for block in blocks:
-                self.schema.enter(self._asked)
+                self.schema.entities.enter(self._asked)
                 batch = self.schema.encode(self.encoder.as_table(block))
                 report.add(block, batch.bad_cells)
                 self._asked = batch.entry
@@ -194,18 +195,34 @@ class Feed:
                 yield block, batch
             report.tell(self._say)
 
-    def observe(self, source: Source, must_have: Sequence[str] = ()) -> int:
-        """Add a file's rows to the history. Returns how many it has."""
+    def observations(
+        self, source: Source, observe: Callable[[Table], Entry | None], must_have: Sequence[str] = (), skipped: int = 0
+    ) -> int:
+        """Hand a file's rows to `observe`, but for the first so many. Returns how many rows it has."""
         with naming(source):
             leading, blocks = with_leading(source)
+            leading, had = _without_weights(leading), {name for name, own in self.encoder.columns.items() if own.kind}
             require_columns(source, leading, must_have)
+            blocks = self._for_history(source, leading, map(_without_weights, blocks))
+            self._settle(source, leading)
             report = FileReport(source)
-            for block in self._for_history(source, leading, map(_without_weights, blocks)):
+            for block in blocks:
+                new = block[max(skipped - report.rows, 0) :]
                 report.add(block, ())
-                self._tell_of(source, self.schema.observe(self.encoder.as_table(block)))
-            self.encoder.headerless = list(self.options.columns or self.encoder.headerless)
+                self._tell_of(source, observe(self.encoder.as_table(new)))
+                self._remember(source, new, (), False)
+                had = self._name_unused(source, had)
             report.tell(self._say)
             return report.rows
+
+    def _settle(self, source: Source, leading: Block) -> None:
+        had_columns = bool(self.encoder.used)
+        self._check_columns(source, leading, Need.SOME)
+        if (extra := self._unmet(leading)) and had_columns:
+            self._once(source, f"new columns: {listed(extra)}")
+        self.encoder.settle(leading[:LEADING_ROWS], source.kinds)
+        if self._suggests and not (had_columns or self.schema.entities):
+            self._suggest_history(source, leading)
 
     def _for_history(
         self, source: Source, leading: Block, blocks: Iterator[Block], insist: bool = False
@@ -213,9 +230,13 @@ class Feed:
         """A history sorts each block by time, and keeps its labels from its rows, so blocks had best be large."""
         if not self.schema.entities:
             return blocks
-        blocks = blocks if insist else _requiring(source, leading, blocks, self.schema.history_columns)
+        blocks = blocks if insist else _requiring(source, leading, blocks, self.schema.entities.columns)
         is_live = source.is_pipe and (source.keep_waiting or source.options.eager)
-        return blocks if is_live else in_lots(blocks, MAX_ORDERED_CELLS, _HISTORY_FEATURES * len(self.schema.entities))
+        return (
+            blocks
+            if is_live
+            else in_lots(blocks, MAX_ORDERED_CELLS, _HISTORY_FEATURES * len(self.schema.entities.names))
+        )
 
     def _tell_of(self, source: Source, entry: Entry | None) -> None:
         for text in entry.findings() if entry else ():
@@ -252,7 +273,11 @@ class Feed:
         """Tell of the columns that were met or settled since, and are left out. Returns those that have a kind now."""
         encoder = self.encoder
         new = {name: own.kind for name, own in encoder.columns.items() if own.kind and name not in had}
-        keys = [plan.time, *plan.keys] if (plan := self.schema.history and self.schema.history.plan) else []
+        keys = (
+            [plan.time, *plan.keys]
+            if (plan := self.schema.entities.history and self.schema.entities.history.plan)
+            else []
+        )
         guessed = {name: kind for name, kind in new.items() if not (encoder.asked_kind(name) or find(name, keys))}
         for text in why_unused(guessed, encoder.rich, lambda name, kind: f"--kind {shlex.quote(f'{name}={kind}')}"):
             self._once(source, text)
@@ -292,14 +317,14 @@ class Feed:
         )
         return labels.without([-1])
 
-    def _remember(self, source: Source, block: Block, batch: Batch, had_rows: bool) -> None:
+    def _remember(self, source: Source, block: Block, changes: Sequence[Change], had_rows: bool) -> None:
         encoder = self.encoder
         encoder.headerless = list(self.options.columns or encoder.headerless)
         if source.is_sparse and len(block):  # in JSON a field that is left out is just a missing value
             always = set(match(_always_filled(block), encoder.columns))
             optional = {column.name for column in encoder.used if column.name not in always}
             if had_rows:  # which did without the fields that arrive here
-                optional.update(change.column for change in batch.changes if change.what == "feature")
+                optional.update(change.column for change in changes if change.what == "feature")
             encoder.optional = sorted(optional.union(encoder.optional))
 
 

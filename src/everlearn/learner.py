@@ -86,6 +86,15 @@ class Learner(ClassifierMixin, Estimator):
         with model.access.reading:
             return _with_declared(model, ask(model, X, model.probabilities, self.allow_missing))[1]
 
+    def alerts(self, X: Any, false_alarms: float, normal: Label | None = None) -> np.ndarray:
+        """For each row, whether it raises an alert, so that a share `false_alarms` of the `normal` rows do.
+
+        The threshold comes from observed rows. Until there are labels, no class need be named.
+        """
+        model = self._fitted(labelled=False)
+        with model.access.reading:
+            return ask(model, X, lambda batch: model.risks(batch, normal, false_alarms).flags, self.allow_missing)
+
     def predict_one(self, x: Mapping[Any, Any]) -> Label | None:
         """The label of one row, or None if nothing has been learned."""
         with (model := self._model()).access.reading:
@@ -125,7 +134,7 @@ def load(path: str | os.PathLike[str], method: Method | None = None) -> Any:
     model = Model.load(path, method)
     settings = model.preset or model.method.untrained(), model.max_rows, model.seed, dict(model.kinds) or None
     estimator = Regressor(*settings) if model.schema.predicts_numbers else Learner(*settings, model.threshold)
-    estimator.time, estimator.entities = model.schema.time, list(model.schema.entities) or None
+    estimator.time, estimator.entities = model.schema.entities.time, list(model.schema.entities.names) or None
     estimator.model_ = model
     return estimator
 

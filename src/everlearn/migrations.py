@@ -178,6 +178,7 @@ def _from_1(old: State) -> State:
         },
         "features": {"history": [], "sources": sources},
         "history": None,
+        "traffic": None,
         "target": {
             "classes": old["schema"]["classes"],
             "counts": old["counts"]["classes"],
@@ -197,6 +198,8 @@ def _from_1(old: State) -> State:
             "identity": None,
             "files": ledger.get("entries", []),
             "waiting_rows": ledger.get("masks", {}),
+            "observed": [],
+            "scores": [],
             "row_marks": np.zeros(0, np.uint16),
             "used_verdicts": np.zeros(0, np.uint64),
             "undo_steps": undo.get("kept"),

@@ -17,20 +17,23 @@ from everlearn.batch import Batch
 from everlearn.bookkeeping import Bookkeeping
 from everlearn.disk.origin import Origin
 from everlearn.errors import EverlearnError
+from everlearn.features.entities.entities import Entities
 from everlearn.features.entities.history import EntityHistory, Entry
-from everlearn.features.entities.plan import checked_history
 from everlearn.methods import presets
 from everlearn.methods.base import VALUE, Method
 from everlearn.methods.part import State
+from everlearn.monitor.alerts import Alerts
 from everlearn.monitor.guard import Guard
 from everlearn.monitor.leaks import restating_columns
 from everlearn.monitor.monitor import Monitor
+from everlearn.monitor.review import Review
 from everlearn.opening import Opening, Rows
 from everlearn.schema import Schema
-from everlearn.tables.containers import is_one_dict
+from everlearn.tables.containers import is_one_dict, is_records
 from everlearn.tables.kinds import checked_kinds
 from everlearn.tables.limits import LEADING_ROWS
 from everlearn.tables.names import find
+from everlearn.tables.table import Table
 from everlearn.targets.decision import Threshold, check_threshold
 from everlearn.targets.labels import Label, plain_label
 from everlearn.targets.numbers import Numbers
@@ -69,12 +72,11 @@ class Model:
         self.seed = _count("seed", seed)
         self.kinds = checked_kinds(kinds)
         self.threshold = threshold
-        self.schema = Schema(self.kinds, self.method.takes_all_kinds, task=task)
+        self.schema = Schema(self.kinds, self.method.takes_all_kinds, task=task, entities=Entities(time, entities))
         self.schema.encoder.veiled = self.max_rows == 0  # it is to keep nothing of its rows
-        self.schema.time, self.schema.entities[:] = checked_history(time, entities)
         if self.schema.entities and self.max_rows == 0:
             raise EverlearnError("A history of entities keeps parts of rows, so max_rows cannot be 0.")
-        self.monitor, self.bookkeeping = Monitor(), Bookkeeping()
+        self.monitor, self.bookkeeping = Monitor(self.max_rows), Bookkeeping()
         self.access, self.origins = Access(), dict[Path, Origin]()
         self.opening: Opening | None = Opening()
         self.shared = False  # a copy without rows, which predicts but cannot learn
@@ -91,7 +93,8 @@ class Model:
     @reads
     def kept_rows(self) -> int:
         """How many rows the model holds, copies included."""
-        return int(self.method.kept_rows()) + (len(self.opening.labels) if self.opening else 0)
+        copies = len(self.monitor.traffic) + (len(self.opening.labels) if self.opening else 0)
+        return int(self.method.kept_rows()) + copies
 
     @property
     def classes(self) -> list[Label]:
@@ -102,6 +105,21 @@ class Model:
     def has_learned(self) -> bool:
         """Whether any row has had a label."""
         return len(self.schema.target) > 0
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether any row has been learned or observed."""
+        return self.has_learned or self.monitor.traffic.renewed > 0
+
+    @property
+    def observed_rows(self) -> int:
+        """How many rows have been observed; with a history, how many that has had."""
+        return self.schema.entities.rows if self.schema.entities else self.monitor.traffic.seen
+
+    @property
+    def keeps_traffic(self) -> bool:
+        """Whether it may keep a sample of the rows that it observes."""
+        return not self.shared and self.max_rows != 0
 
     @property
     def class_array(self) -> np.ndarray:
@@ -141,11 +159,44 @@ class Model:
         else:
             self.opening = None  # the kinds are those of a file, or of a batch whose other parts are still to come
             self._learn(batch)
+        self.monitor.traffic.taught = self.monitor.traffic.renewed
 
     @changes
-    def observe(self, data: Any) -> Entry | None:
-        """Add rows that have no label yet to the history of their entities."""
-        return self.schema.observe(data)
+    def observe(self, data: Any, past: np.ndarray | None = None) -> Entry | None:
+        """Take in rows that have no label yet, for the sample of traffic and for the history of their entities.
+
+        Returns them as the history has them. If they are in that already, `past` has their features of it.
+        """
+        schema, traffic, entry = self.schema, self.monitor.traffic, None
+        if not (table := schema.encoder.table(data, learning=True)):
+            return None
+        if not (is_records(data) or data is table):
+            schema.entities.require_columns(table.names)
+        if not (self.keeps_traffic or schema.entities):
+            raise EverlearnError("To observe rows is to keep some, which a shared copy and max_rows=0 do not do.")
+        rows, entered = traffic.picks(len(table) if self.keeps_traffic else 0), schema.entities.rows
+        part = table if len(rows) == len(table) else table.take(rows)
+        encoded = schema.encoder.encode(part, teaching=True)  # which may refuse them, so it comes first
+        if schema.entities and past is None:
+            past = (entry := schema.observe(table)).features
+            if schema.entities.rows == entered and not entry.restarts:  # they have all been here before
+                return entry
+        batch = schema.observed(encoded, None if past is None else past[rows])
+        traffic.seen += len(table)
+        if self.opening:
+            self._learn_opening(self.opening, batch, part, schema.target.read([None] * len(rows)))
+        else:
+            self._learn(batch)
+        return entry
+
+    @changes
+    def presume(self, table: Table, past: np.ndarray, label: Label) -> int:
+        """Learn observed rows as `label`, unless they are like a known attack or very novel. Returns how many."""
+        schema, watch = self.schema, self.monitor.watch(self.schema, self.method)
+        x = schema.known(schema.encode(table, [None] * len(table), past=past))
+        rows = np.flatnonzero(watch.risk(schema.classes.number(label)).seem_normal(x))
+        self.learn(schema.encode(table.take(rows), [label] * len(rows), past=past[rows]))
+        return len(rows)
 
     def learn_known(self, row: Any, label: Any) -> bool:
         """Learn one dict without making a batch, which would double its cost. False if it takes `encode` after all."""
@@ -166,7 +217,7 @@ class Model:
     @changes
     def settle(self) -> None:
         """Guess the kinds a last time from the rows so far. It may replace `schema` and `method`."""
-        if self.opening and self.has_learned:
+        if self.opening and self.has_rows:
             self._guess_again(self.opening)
             self.opening = None
 
@@ -208,14 +259,15 @@ class Model:
 
     @reads
     def novelty(self, batch: Batch, probabilities: np.ndarray | None = None) -> np.ndarray:
-        """For each row, from 0 to 1, how unlike anything learned it is. Refused if the model keeps no rows."""
-        probabilities = self.scores(batch) if probabilities is None else probabilities
-        return self.monitor.novelty(self.schema, self.method, batch, probabilities)
+        """For each row, from 0 to 1, how unlike anything learned or observed it is. Refused if the model keeps no rows."""
+        return self.monitor.novelty(self.schema, self.method, batch, self._scorer(batch, probabilities))
 
     @reads
     def reasons(self, batch: Batch, probabilities: np.ndarray | None = None) -> np.ndarray:
         """For each row, the places in `schema.features.reasons()` of the three that most drove its answer."""
-        probabilities = self.scores(batch) if probabilities is None else probabilities
+        if not self.has_learned and self.has_rows:
+            return self.monitor.odd_columns(self.schema, self.method, batch)
+        probabilities = self._scorer(batch, probabilities)()
         places = np.full(len(batch), VALUE) if self.schema.predicts_numbers else self.decide(probabilities)
         return self.monitor.reasons(self.schema, self.method, batch, probabilities, places)
 
@@ -225,15 +277,31 @@ class Model:
     ) -> np.ndarray:
         """For each row, whether it looks less `normal` than all but a share `false_alarms` of the latest such rows.
 
-        A model that has known no other class goes by novelty, for which it needs the `batch`.
+        It needs the `batch` to go by observed traffic, or by novelty if it has known no other class.
         """
+        return self.monitor.raised(self.schema, self.method, batch, lambda: probabilities, normal, false_alarms).flags
 
-        def novelty() -> np.ndarray:
-            if batch is None:
-                raise EverlearnError("The model has known only one class, so its alerts need the rows: pass `batch`.")
-            return self.novelty(batch, probabilities)
+    @reads
+    def risks(
+        self, batch: Batch, normal: Label | None, false_alarms: float, scores: np.ndarray | None = None
+    ) -> Alerts:
+        """Each row's risk from 0 to 1, beside its `alerts`. A model with no labels needs no `normal` class."""
+        return self.monitor.raised(self.schema, self.method, batch, self._scorer(batch, scores), normal, false_alarms)
 
-        return self.monitor.alerts.flags(self.schema.classes, probabilities, normal, false_alarms, novelty)
+    @reads
+    def review(self, batch: Batch, count: int, normal: Label | None = None) -> Review:
+        """The rows most worth a verdict, and why."""
+        self._require_any()
+        number = None if normal is None or not self.has_learned else self.schema.classes.number(normal)
+        return self.monitor.watch(self.schema, self.method).review(
+            self.schema.known(batch), _count("rows", count), number
+        )
+
+    @reads
+    def drift(self, batch: Batch) -> pl.DataFrame:
+        """For each used column, whether and how these rows differ from those learned."""
+        self._require_any()
+        return self.monitor.drift(self.schema, self.method, self.schema.known(batch))
 
     @reads
     def leaks(self) -> list[str]:
@@ -261,7 +329,8 @@ class Model:
     def add_kinds(self, kinds: Mapping[str, str]) -> None:
         """Take further kinds from the user. Repeating one is harmless; contradicting what is settled is refused."""
         for name, kind in checked_kinds(kinds).items():
-            self.schema.encoder.declare(name, kind)
+            self.schema.declare(name, kind)
+            self.monitor.traffic.align(self.schema.features)
             self.kinds = checked_kinds(self.kinds | {find(name, self.kinds) or name: kind})
 
     @changes
@@ -276,7 +345,7 @@ class Model:
         schema, threshold = self.schema, cast(Any, self.threshold)
         if isinstance(threshold, Mapping):  # as pairs, since JSON's keys would all become text
             threshold = [[plain_label(label), float(level)] for label, level in threshold.items()]
-        optional = {"task": schema.task, "time": schema.time, "entities": list(schema.entities)}
+        optional = {"task": schema.task, "time": schema.entities.time, "entities": list(schema.entities.names)}
         return {
             "method": self.method.settings(),
             "preset": self.preset,
@@ -292,7 +361,8 @@ class Model:
         """Everything that is saved, as nested dicts of arrays and JSON values. The arrays are not copies."""
         return self._scoring_state() | {
             "opening": self.opening and self.opening.state(),
-            "history": self.schema.history and self.schema.history.state(),
+            "history": self.schema.entities.history and self.schema.entities.history.state(),
+            "traffic": self.monitor.traffic.state(),
             "bookkeeping": dict(vars(self.bookkeeping)),
         }
 
@@ -314,7 +384,7 @@ class Model:
         twin.monitor.shed_rows(twin.schema, twin.method)
         twin.method.shed_rows()
         twin.schema.encoder.veil()
-        twin.schema.history = twin.schema.history and twin.schema.history.emptied()
+        twin.schema.entities.history = twin.schema.entities.history and twin.schema.entities.history.emptied()
         twin.shared, twin.opening, twin.bookkeeping = True, None, Bookkeeping()
         twin.origins = {path: origin._replace(replayed=0) for path, origin in twin.origins.items()}
         return twin
@@ -322,7 +392,7 @@ class Model:
     @reads
     def snapshot(self) -> Model:
         """A copy to score batches with. Its cost does not grow with the history, or with the record of files."""
-        left_out: State = {"bookkeeping": {}, "opening": None, "history": None}
+        left_out: State = {"bookkeeping": {}, "opening": None, "history": None, "traffic": None}
         twin = self.from_state(copy.deepcopy(self._scoring_state()) | left_out, self.method)
         twin.schema.revision = self.schema.revision
         return twin
@@ -353,9 +423,11 @@ class Model:
         model = cls.from_settings(state["settings"], method)
         model.schema.encoder.veiled |= state["shared"]
         model.schema.restore(state)
-        model.schema.history = state["history"] and EntityHistory.from_state(state["history"])
+        model.schema.entities.history = state["history"] and EntityHistory.from_state(state["history"])
         model.method.restore(state["method"])
         model.monitor.restore(state["monitor"])
+        if state["traffic"]:
+            model.monitor.traffic.restore(state["traffic"])
         model.opening = None if state["opening"] is None else Opening(**copy.deepcopy(state["opening"]))
         model.bookkeeping, model.shared = Bookkeeping(**state["bookkeeping"]), state["shared"]
         return model
@@ -377,13 +449,21 @@ class Model:
         twin.origins = dict(self.origins)
         return twin
 
+    def _require_any(self) -> None:
+        if not self.has_rows:
+            raise EverlearnError("The model has learned and observed nothing yet.")
+
+    def _scorer(self, batch: Batch, scores: np.ndarray | None) -> Callable[[], np.ndarray]:
+        return lambda: self.scores(batch) if scores is None else scores
+
     def _scoring_state(self) -> State:
         parts = {"method": self.method.state(), "monitor": self.monitor.state()}
         return self.schema.state() | parts | {"settings": self.settings(), "shared": self.shared}
 
     def _answer(self, batch: Batch, conclude: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         if not self.has_learned:
-            raise EverlearnError("The model has learned nothing yet.")
+            why = ", so it gives only novelty, reasons and alerts" if self.has_rows else ""
+            raise EverlearnError(f"The model has learned nothing yet{why}.")
         x, width = self.schema.known(batch), len(self.classes) or 2
         return self.method.scores_by_pieces(x, conclude) if len(x) else conclude(np.empty((0, width)))
 
@@ -392,10 +472,13 @@ class Model:
         schema = self.schema
         for rows in schema.learning(batch):
             if rows is None:
-                self.method.grow(schema.features.layout(len(schema.target)))
+                if self.has_learned:
+                    self.method.grow(schema.features.layout(len(schema.target)))
                 continue
             x, y, width = rows.x, np.asarray(rows.y), len(schema.features.names)
             x = x if x.shape[1] == width else np.ascontiguousarray(x[:, :width])
+            if rows.observed is not None and rows.observed.any():
+                self.monitor.traffic.add(x[rows.observed], schema.features)
             if rows.weights is None:
                 self.method.learn(x, y)
             elif self.has_learned:
@@ -415,7 +498,9 @@ class Model:
         if cut < len(batch):
             rest = batch.part(cut, len(batch))
             later = slice(cut, None)
-            self._guess_again(opening, (table.part(later), labels.take(later), rest.weights, schema.past(rest)))
+            self._guess_again(
+                opening, (table.part(later), labels.take(later), rest.weights, schema.past(rest), rest.observed)
+            )
             if self.schema is schema:
                 self._learn(rest)
         elif due:
@@ -425,7 +510,7 @@ class Model:
         """If the guess changes, learn the kept rows anew, and then the `later` ones."""
         if revised := opening.second_guess(self.schema, later):
             self.schema, batches = revised
-            self.method = self.method.untrained()
+            self.method, self.monitor.traffic = self.method.untrained(), self.monitor.traffic.emptied()
             self.method.start(self.seed, self.max_rows)
             for batch in batches:
                 self._learn(batch)

@@ -26,7 +26,7 @@ _MOST_CHARACTERS, _A_CELL = 8_000_000, 20  # of JSON in the model file: in all, 
 _EVERY_ROW = 32  # up to here each row is worth a new guess; then the guesses thin out, as each reads all rows
 _GUESSES_A_DOUBLING = 2
 
-Rows = tuple[Table, Labels | Amounts, np.ndarray | None, np.ndarray]  # with their weights and features of history
+Rows = tuple[Table, Labels | Amounts, np.ndarray | None, np.ndarray, np.ndarray | None]  # as `Schema.encode` takes them
 
 
 @dataclass
@@ -37,6 +37,7 @@ class Opening:
     categorical: list[str] = field(default_factory=list)  # the columns that came in a categorical type
     labels: list[Label | None] = field(default_factory=list)
     weights: list[float] = field(default_factory=list)
+    observed: list[int] = field(default_factory=list)  # the rows that were only observed
     arrivals: list[int] = field(default_factory=list)  # the row from which each used column was learned
     characters: int = 0  # of the texts
     past: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))  # their features of history
@@ -64,7 +65,10 @@ class Opening:
             if len(own) < after:
                 own += [None] * (after - len(own))
         self.labels += labels.cells()
-        self.past = np.vstack([self.past, schema.past(learned)]) if before else schema.past(learned)
+        past = schema.past(learned)  # a history that has started anew has other features
+        earlier = self.past if self.past.shape == (before, past.shape[1]) else np.full((before, past.shape[1]), np.nan)
+        self.past = np.vstack([earlier, past], dtype=np.float32)
+        self.observed += [] if learned.observed is None else (before + np.flatnonzero(learned.observed)).tolist()
         self.weights += [1.0] * len(table) if learned.weights is None else learned.weights.tolist()
         self.arrivals += [before + row for row in _arrivals(learned)]
         gap = 1 if before < _EVERY_ROW else 2 ** (before.bit_length() - 1) // _GUESSES_A_DOUBLING
@@ -80,7 +84,8 @@ class Opening:
         trial = _like(schema)
         try:
             table = replace(table, categorical=self.categorical)
-            trial.learn(batch := trial.encode(table, self.labels, weights, self.past))
+            observed = np.isin(np.arange(len(table)), self.observed) if self.observed else None
+            trial.learn(batch := trial.encode(table, self.labels, weights, self.past, observed))
             if repr(trial.state()) == repr(schema.state()) and _arrivals(batch) == self.arrivals:
                 return None
             batches = [batch, trial.encode(*later)] if later else [batch]
@@ -100,9 +105,7 @@ def _arrivals(batch: Batch) -> list[int]:
 
 def _like(schema: Schema) -> Schema:
     """A schema that knows the same names and what the user said of them, and takes no batch of the other's."""
-    fresh = Schema(schema.encoder.asked, first_revision=schema.revision + 1)
-    fresh.time, fresh.entities[:], fresh.history = schema.time, schema.entities, schema.history
-    fresh.choose(schema.task, schema.encoder.rich)
+    fresh = Schema(schema.encoder.asked, schema.encoder.rich, schema.revision + 1, schema.task, schema.entities)
     fresh.target_column, fresh.weight_column = schema.target_column, schema.weight_column
     if not schema.predicts_numbers:
         fresh.classes.declared = schema.classes.declared

@@ -10,16 +10,15 @@ import polars as pl
 
 from everlearn.batch import Batch
 from everlearn.errors import EverlearnError
-from everlearn.features.entities.events import Events, events_of
-from everlearn.features.entities.history import EntityHistory, Entry
-from everlearn.features.entities.plan import Plan, plan_for
+from everlearn.features.entities.entities import Entities
+from everlearn.features.entities.history import Entry
 from everlearn.features.stage import FeatureStage
 from everlearn.tables.column import UNSEEN, Change
-from everlearn.tables.containers import is_one_dict, is_records
-from everlearn.tables.encoder import Encoder
+from everlearn.tables.containers import is_one_dict
+from everlearn.tables.encoder import Encoded, Encoder
 from everlearn.tables.kinds import CATEGORY, TARGET, WEIGHT
-from everlearn.tables.limits import LEADING_ROWS, MAX_CATEGORIES
-from everlearn.tables.names import find, listed, quoted, unique_names
+from everlearn.tables.limits import MAX_CATEGORIES
+from everlearn.tables.names import find, quoted, unique_names
 from everlearn.tables.table import Table
 from everlearn.tables.texts import Texts
 from everlearn.targets.classes import Classes
@@ -36,40 +35,37 @@ class Schema:
     """
 
     def __init__(
-        self, kinds: Mapping[str, str], rich: bool = False, first_revision: int = 0, task: str | None = None
+        self,
+        kinds: Mapping[str, str],
+        rich: bool = False,
+        first_revision: int = 0,
+        task: str | None = None,
+        entities: Entities | None = None,
     ) -> None:
-        self.encoder = Encoder(kinds)
-        self.time: str | None = None  # with the entities, the columns by which history is kept
-        self.entities = self.encoder.keys
-        self.history: EntityHistory | None = None  # from its first rows on
+        self.encoder, self.features = Encoder(kinds), FeatureStage()
+        self.entities = Entities() if entities is None else entities
+        self.encoder.keys = self.entities.names
         self.choose(task, rich)
         self.target_column: str | None = None  # where files have their labels
         self.weight_column: str | None = None  # and their weights, if they have any
         self.revision = self.first_revision = first_revision  # goes up with each change; it is not saved
-        self.starts = np.zeros(0, np.int64)  # those of the features, for kernels
         self._predicted: tuple[int, tuple[Any, ...], np.ndarray | None] = -1, (), None  # the last dict's, and its x
 
     def choose(self, task: str | None, rich: bool) -> None:
-        """Say what is predicted, before any row is learned. None stands for classes that nobody has asked for."""
-        self.task, self.encoder.rich, self.features = task, rich, FeatureStage(rich, task == NUMBER)
+        """Say what is predicted, before any label is learned. None stands for classes that nobody has asked for."""
+        self.task, self.encoder.rich = task, rich
         self.target: Classes | Numbers = Numbers() if task == NUMBER else Classes(insisted=task == CLASS)
-        if self.history:
-            self.features.apply(Change(0, "history", "", self.history.plan))
+        self._lay_out()
+
+    @property
+    def starts(self) -> np.ndarray:
+        """The first feature of each used column, for kernels."""
+        return self.features.start_array
 
     @property
     def predicts_numbers(self) -> bool:
         """Whether the target is a number."""
         return self.task == NUMBER
-
-    @property
-    def history_columns(self) -> list[str]:
-        """The time and the entities, if a history is kept."""
-        return [self.time, *self.entities] if self.time is not None and self.entities else []
-
-    @property
-    def entered_rows(self) -> int:
-        """How many rows the history has had."""
-        return self.history.rows if self.history else 0
 
     @property
     def classes(self) -> Classes:
@@ -93,63 +89,68 @@ class Schema:
         """Name the column that holds the rows' weights in files. It is never a feature."""
         self.weight_column = self._named(WEIGHT, self.weight_column, name)
 
-    def encode(self, data: Any, labels: Any = None, weights: Any = None, past: np.ndarray | None = None) -> Batch:
-        """Rows in any container, to be scored or, given labels, also learned. A row with no label brings nothing.
+    def declare(self, name: str, kind: str) -> None:
+        """Take a kind from the user. Until a label is learned, it may overrule what observed rows have settled."""
+        column = self.encoder.column(find(name, self.encoder.columns) or name)
+        if column.slot is not None and column.kind != kind and not (len(self.target) or self.encoder.asked_kind(name)):
+            self.encoder.drop(column)
+            self.revision = self.first_revision = self.revision + 1
+            self._lay_out()
+        self.encoder.declare(name, kind)
 
-        `past` has the rows' features of history, if they have been entered already.
+    def encode(
+        self,
+        data: Any,
+        labels: Any = None,
+        weights: Any = None,
+        past: np.ndarray | None = None,
+        observed: np.ndarray | None = None,
+    ) -> Batch:
+        """Rows in any container, to be scored or, given labels, also learned.
+
+        A row with no label brings nothing, unless it is among the `observed`. `past` has the rows' features of history,
+        if they have been entered already.
         """
         if labels is None:
-            if self.entities:
-                return self._encode_unlabelled(self.encoder.table(data, learning=False))
+            data = self.encoder.table(data, learning=False) if self.entities else data
             values, texts, _, bad_cells = self.encoder.encode(data)
-            return Batch(self.features.of(values, texts), None, self.revision, (), bad_cells)
+            entry = self.entities.read(data, self.encoder, False) if self.entities.history and len(data) else None
+            x = self._features(values, texts, (), entry.features if entry else None)
+            return Batch(x, None, self.revision, (), bad_cells, None, None, entry)
         data = data if is_one_dict(data) and not self.entities else self.encoder.table(data, learning=True)
         labels = self.target.read(labels)
         y, classes = self.target.encode(labels)
         if len(y) != len(data):
             raise EverlearnError(f"There are {len(data):,} rows but {len(y):,} labels.")
-        plain = weights is None and NO_LABEL not in y
-        values, texts, changes, bad_cells = self.encoder.encode(data, plain or y != NO_LABEL)
+        plain, entry = weights is None and NO_LABEL not in y, None
+        teaching = plain or (y != NO_LABEL) | (False if observed is None else observed)
+        values, texts, changes, bad_cells = self.encoder.encode(data, teaching)
         changes = sorted([*classes, *changes], key=lambda change: change.row) if classes else changes
         weights = None if plain else checked_weights(weights, len(y))
-        entry = None
         if self.entities and past is None and len(y):
             counts = (y != NO_LABEL) & (True if weights is None else weights > 0)
-            entry = self._entry(data, np.where(counts, labels.values if self.predicts_numbers else y, np.nan))
-            changes, past = [*self._planning(entry.plan), *changes], entry.features
+            told = np.where(counts, labels.values if self.predicts_numbers else y, np.nan)
+            entry = self.entities.read(data, self.encoder, not len(self.target), told, not self.predicts_numbers)
+            is_new = entry.restarts or not self.entities.history
+            changes, past = [Change(0, "history", "", entry.plan)] * is_new + [*changes], entry.features
         x = self._features(values, texts, changes, past)
         if self.predicts_numbers:
             x[:, 0] = labels.values
-        return Batch(x, y, self.revision, changes, bad_cells, weights, None, entry)
+        return Batch(x, y, self.revision, changes, bad_cells, weights, None, entry, observed)
 
-    def observe(self, data: Any) -> Entry | None:
-        """Add rows in any container to the history, without labels. Returns them as entered, if there are any."""
-        if not self.entities:
-            raise EverlearnError(
-                "Observed rows go into the history of their entities, and this model keeps none. "
-                "Start one with --time COL and --entity COL, or with time= and entities= in Python."
-            )
-        if not len(table := self.encoder.as_table(data)):
-            return None
-        if not (is_records(data) or data is table):
-            self.require_history_columns(table.names)
-        (history, events), earlier = self._events(table), self.history
-        for change in self._planning(history.plan):
-            self.apply(change)
-        return (self.history or history).observe(events)._replace(restarts=earlier not in (None, history))
+    def observe(self, table: Table) -> Entry:
+        """Add rows to the history of their entities, without labels."""
+        earlier = self.entities.history
+        entry = self.entities.observe(table, self.encoder, not len(self.target))
+        if self.entities.history is not earlier:
+            self.apply(Change(0, "history", "", entry.plan))
+        return entry
 
-    def enter(self, entry: Entry | None) -> None:
-        """Add the rows of a batch to the history."""
-        if entry and self.history:
-            self.history.enter(entry, are_classes=not self.predicts_numbers)
-
-    def require_history_columns(self, names: Sequence[Any], remedy: str = "") -> None:
-        """Refuse a table with these names if it lacks the time or an entity."""
-        own = unique_names(names) if self.entities else []
-        if lacking := [name for name in self.history_columns if not find(name, own)]:
-            raise EverlearnError(
-                f"X lacks {listed(lacking)}, which history goes by. It has {listed(own)}. {remedy}".strip()
-            )
+    def observed(self, encoded: Encoded, past: np.ndarray | None) -> Batch:
+        """Rows that teach the encoder, and go to the sample of traffic. `past` has their features of history."""
+        values, texts, changes, bad_cells = encoded
+        x, y = self._features(values, texts, changes, past), np.full(len(values), NO_LABEL)
+        return Batch(x, y, self.revision, changes, bad_cells, np.ones(len(y)), None, None, np.ones(len(y), bool))
 
     def known_row(self, row: Any, learning: bool) -> np.ndarray | None:
         """The `x` of one dict, if the encoder's shortcut takes it. One that was just predicted is not encoded again."""
@@ -168,12 +169,10 @@ class Schema:
         """Take in one change."""
         self.revision += 1
         if change.what == "history":
-            self.history = EntityHistory(change.value)
-            return self.features.apply(change)
+            self.entities.start(change.value)
+            return self._lay_out()
         for part in (self.target,) if change.what == "class" else (self.encoder, self.features):
             part.apply(change)
-        if change.what == "feature":
-            self.starts = np.array(self.features.starts, np.int64)
 
     def learn(self, batch: Batch) -> None:
         """Take in all that a batch brings."""
@@ -193,7 +192,7 @@ class Schema:
             if grows:
                 yield None
         yield from self._counting(batch.part(start, len(batch)) if start else batch)
-        self.enter(batch.entry)
+        self.entities.enter(batch.entry, not self.predicts_numbers)
 
     def known(self, batch: Batch) -> np.ndarray:
         """A batch's `x` without the columns and categories that have yet to be learned."""
@@ -235,16 +234,18 @@ class Schema:
         self.encoder.restore(state["encoder"])
         self.features.rich = self.encoder.rich
         self.features.restore(state["features"])
-        self.starts = np.array(self.features.starts, np.int64)
         self.target.restore(state["target"])
         if (weight := state["target"]["weight_column"]) is not None:
             self.name_weight(weight)
 
-    def _encode_unlabelled(self, table: Table) -> Batch:
-        values, texts, _, bad_cells = self.encoder.encode(table)
-        entry = self._entry(table) if self.history and len(table) else None
-        x = self._features(values, texts, (), entry.features if entry else None)
-        return Batch(x, None, self.revision, (), bad_cells, None, None, entry)
+    def _lay_out(self) -> None:
+        """Number the features anew."""
+        used, history = {column.name for column in self.encoder.used}, self.entities.history
+        sources = [own for own in self.features.state()["sources"] if own["column"] in used]
+        self.features = FeatureStage(self.encoder.rich, self.predicts_numbers)
+        self.features.restore(
+            {"history": history.plan.names(self.predicts_numbers) if history else [], "sources": sources}
+        )
 
     def _features(
         self, values: np.ndarray, texts: Mapping[int, Texts], changes: Sequence[Change], past: np.ndarray | None
@@ -253,32 +254,6 @@ class Schema:
         if past is not None and len(past):
             x[:, (first := int(self.predicts_numbers)) : first + past.shape[1]] = past
         return x
-
-    def _entry(self, table: Table, labels: np.ndarray | None = None) -> Entry:
-        history, events = self._events(table, may_restart=labels is not None)
-        entry = history.read(events, labels, are_classes=not self.predicts_numbers)
-        return entry._replace(restarts=self.history not in (None, history))
-
-    def _events(self, table: Table, may_restart: bool = True) -> tuple[EntityHistory, Events]:
-        """Until the first lesson, a history starts anew if it follows the label, or began with a few narrow rows."""
-        history, kind_of = self.history, self.encoder.asked_kind
-        is_open = history and may_restart and not len(self.target)
-        is_wrong = history and is_open and history.plan.follows_no_feature(kind_of, table)
-        if history is None or is_wrong or (is_open and history.rows < min(len(table), LEADING_ROWS)):
-            plan = plan_for(table, self.time or "", self.entities, kind_of)
-            if (
-                history is None
-                or is_wrong
-                or len(plan.keys + plan.numbers) > len(history.plan.keys + history.plan.numbers)
-            ):
-                history = EntityHistory(plan)
-        events = events_of(table, history.plan, self.encoder)
-        if history is not self.history and np.isnan(events.times).all():
-            raise EverlearnError(f"Column {quoted(self.time)} is to give the time, but holds no date or number.")
-        return history, events
-
-    def _planning(self, plan: Plan) -> list[Change]:
-        return [] if self.history and self.history.plan == plan else [Change(0, "history", "", plan)]
 
     def _one_row(self, row: dict[Any, Any], learning: bool) -> np.ndarray | None:
         values, features = self.encoder.known_row(row, learning), self.features
@@ -289,14 +264,14 @@ class Schema:
     def _counting(self, rows: Batch) -> Iterator[Batch]:
         if rows.y is not None and len(rows):
             yield rows
-            self.target.count(rows.y)
+            self.target.count(rows.y if rows.observed is None else rows.y[~rows.observed])
             if self.predicts_numbers:
                 self.numbers.has_negatives |= bool((rows.x[:, 0] < 0).any())
             self.encoder.filling.add(rows.x, rows.y, self.starts)
 
     def _named(self, kind: str, known: str | None, name: str) -> str:
         if known is None:
-            self.encoder.declare(name, kind)
+            self.declare(name, kind)
         elif not find(name, [known]):
             raise EverlearnError(f"The model's {kind} is {quoted(known)}, and cannot become {quoted(name)}.")
         return name if known is None else known

@@ -46,7 +46,7 @@ def test_verdicts_observe_the_other_rows(cli, days):
     rows.write_csv("all.csv")
     cli(f"learn 0.csv {NEW} --target label")
     cli("learn 1.json -m m --labels early.csv --on id")
-    assert Model.load("m").schema.entered_rows == 400
+    assert Model.load("m").schema.entities.rows == 400
     cli("observe 2.json -m m")
     cli("learn 1.json -m m --labels all.csv --on id")
     twin = learn(learn(learner(), days[0]), days[1])
@@ -62,7 +62,7 @@ def test_a_file_again_adds_nothing_and_undo_takes_an_observation_back(cli, days)
     assert Path("m").read_bytes() == before
     cli("learn 0.csv -m m --again")
     model = load("m")
-    assert model.model_.schema.entered_rows == 200
+    assert model.model_.schema.entities.rows == 200
     assert_array_equal(*np.split(column(model, learned(model), "rows of this src in the last day"), 2))
 
 
@@ -136,7 +136,7 @@ def test_a_shared_copy_holds_no_history_and_builds_its_own(cli, short_memory):
     traffic(300).write_csv("rows.csv")
     cli(f"learn rows.csv {NEW} --target label")
     cli("share m copy")
-    state = Model.load("copy").schema.history.state()
+    state = Model.load("copy").schema.entities.history.state()
     assert not state["recent"]["times"].size and not any(own["keys"].size for own in state["tracks"].values())
     assert "Observed 300 rows" in cli("observe rows.csv -m copy").out
 
@@ -172,7 +172,7 @@ def test_the_server_observes_rows_with_ids_and_recovers_them(tmp_path, short_mem
         return asyncio.run(route(json.dumps(body).encode()))
 
     post(service.predict, rows=rows[100:200])
-    assert service.durable.model.schema.entered_rows == 100
+    assert service.durable.model.schema.entities.rows == 100
     for start, stop in (100, 101), (101, 250), (250, 400), (250, 400):
         answer = post(service.predict, rows=rows[start:stop], ids=list(range(start, stop)))
         assert answer.predictions == twin.predict(rows[start:stop]).tolist()

@@ -94,7 +94,7 @@ def test_a_row_is_learned_with_the_features_that_it_was_predicted_with():
     for rows in np.split(order, 10):
         learn(model, table[100:][rows])
     assert_array_equal(learned(model)[100:], np.vstack(asked)[order])
-    assert model.model_.schema.entered_rows == 400
+    assert model.model_.schema.entities.rows == 400
 
 
 @pytest.mark.parametrize("size", [1, 7, 45, 300])
@@ -119,7 +119,7 @@ def test_rows_that_come_again_count_once_and_rows_that_are_alike_do_not():
     learn(once, table[:300])
     twice.observe(table[:300].drop("label")).observe(table[:250].drop("label"))
     learn(learn(twice, table[:300]), table[:300])
-    assert once.model_.schema.entered_rows == twice.model_.schema.entered_rows == 300
+    assert once.model_.schema.entities.rows == twice.model_.schema.entities.rows == 300
     assert_array_equal(features(once, table[300:]), features(twice, table[300:]))
     assert_array_equal(*np.split(learned(twice), 2))  # no label is known the second time either
 
@@ -176,7 +176,7 @@ def test_memory_is_bounded_and_a_flood_of_strangers_spares_the_regulars(monkeypa
     for lot in range(1, 41):
         numbers = 1_000 * lot + np.arange(1_000)
         model.observe(pl.DataFrame({"ts": START + numbers / 100, "src": numbers}).with_columns(pl.col("ts") + 50))
-        state = model.model_.schema.history.state()
+        state = model.model_.schema.entities.history.state()
         sizes.append(sum(len(own["keys"]) for own in (state["tracks"]["0"], *list(state["entered"].values())[:2])))
     assert max(sizes[20:]) <= max(sizes[:20]) < 4_500
     asked = features(model, [{"ts": START + 500, "src": name} for name in ("regular", 1_001, 40_900)])
@@ -218,7 +218,7 @@ def test_rows_that_are_alike_within_a_second_are_different_events_also_one_by_on
         if teach != "observe":
             model.learn_one(row, 0)
     assert np.round(counts).tolist() == list(range(30))
-    assert model.observe(rows).model_.schema.entered_rows == 31
+    assert model.observe(rows).model_.schema.entities.rows == 31
     for start in range(0, 30, 4) if teach == "observe" else ():
         model.partial_fit(rows[start : start + 4], [0] * len(rows[start : start + 4]))
     assert_array_equal(column(model, learned(model), "rows of this src in the last hour"), counts)

@@ -47,7 +47,7 @@ def test_rows_that_were_observed_in_one_form_are_known_in_another(spelling):
     plain, model = learn(learner().observe(table.drop("label")), table), learner()
     model.observe(SPELLINGS[spelling](table.drop("label")))
     learn(model, table)
-    assert model.model_.schema.entered_rows == len(table)
+    assert model.model_.schema.entities.rows == len(table)
     assert_allclose(learned(model), learned(plain), rtol=1e-3, atol=1e-5)
 
 
@@ -87,7 +87,7 @@ def test_seconds_from_the_start_of_a_capture_are_no_days_of_a_spreadsheet():
 def test_an_address_is_a_key_and_never_a_feature():
     model = learn(learner(), traffic())
     assert {model.kinds_[name] for name in ("src", "dst")} == {"ignored address"}
-    assert model.model_.schema.history.plan.partners == ["port"]
+    assert model.model_.schema.entities.history.plan.partners == ["port"]
 
 
 def test_a_label_among_the_observed_rows_is_not_followed():

@@ -15,6 +15,7 @@ from everlearn.feed import Feed
 from everlearn.methods.base import VALUE
 from everlearn.model import Model
 from everlearn.tables.files.source import Block, Source, column_of, names_of
+from everlearn.tables.limits import LEADING_ROWS
 from everlearn.tables.names import match, unique_names
 from everlearn.tables.table import as_list, nameless_column, numbered, renamed
 from everlearn.targets.labels import Label, label_series
@@ -37,6 +38,8 @@ class Request:
     normal: str | None = None
     false_alarms: float | None = None
     interval: float | None = None
+    alerts_only: bool = False
+    revision: str = ""  # of the model, for those
 
 
 def answers(model: Model, block: Block, batch: Batch, request: Request) -> Iterator[pl.DataFrame]:
@@ -54,6 +57,8 @@ def answers_to(model: Model, feed: Feed, source: Source, request: Request) -> It
     for block, batch in without_gaps(questions, model, source, request.allow_missing):
         for frame in answers(model, block, batch, request):
             gaps = []
+            if request.alerts_only:
+                skipped.clear()
             while skipped and skipped[0] <= done + len(frame):
                 gaps.append(skipped.popleft() - done)
             done += len(frame)
@@ -62,7 +67,43 @@ def answers_to(model: Model, feed: Feed, source: Source, request: Request) -> It
 
 
 def _answer(model: Model, block: Block, batch: Batch, request: Request) -> pl.DataFrame:
-    scores = model.probabilities(batch) if request.probabilities else model.scores(batch)
+    is_day_one = model.has_rows and not (model.has_learned or request.probabilities or request.interval)
+    scores = None if is_day_one else model.probabilities(batch) if request.probabilities else model.scores(batch)
+    alerts: list[tuple[str, pl.Series]] = []
+    if request.false_alarms is not None:
+        risk, flags = model.risks(batch, _normal(model, request.normal), request.false_alarms, scores)
+        alerts = [("alert", pl.Series(flags))]
+        if request.alerts_only:
+            block, batch, scores = (
+                rows_of(block, np.flatnonzero(flags)),
+                batch.only(flags),
+                None if scores is None else scores[flags],
+            )
+            alerts = [
+                ("risk", pl.Series(risk[flags].round(6))),
+                ("revision", pl.repeat(request.revision, len(batch), eager=True)),
+            ]
+    own = [*([] if scores is None else _predictions(model, scores, request)), *alerts]
+    if request.novelty or is_day_one:
+        own.append(("novelty", pl.Series(model.novelty(batch, scores).round(6))))
+    if request.explain:
+        own += _reasons(model, block, batch, model.reasons(batch, scores))
+    return beside(block, names_of(block) if request.alerts_only else request.keep, own)
+
+
+def beside(block: Block, kept: list[str], own: list[tuple[str, pl.Series]]) -> pl.DataFrame:
+    """Some of a block's columns, and then these, which keep their names if two are the same."""
+    both = [*own, *((name, pl.Series(column_of(block, name), strict=False)) for name in kept)]
+    named = list(zip(unique_names(name for name, _ in both), (cells for _, cells in both), strict=True))
+    return pl.DataFrame(dict(named[len(own) :] + named[: len(own)]))
+
+
+def rows_of(block: Block, rows: np.ndarray) -> Block:
+    """Those with these numbers."""
+    return block[rows] if isinstance(block, pl.DataFrame) else [block[row] for row in rows]
+
+
+def _predictions(model: Model, scores: np.ndarray, request: Request) -> list[tuple[str, pl.Series]]:
     if model.schema.predicts_numbers:
         own = [("prediction", pl.Series(scores[:, VALUE]))]
     else:
@@ -71,16 +112,13 @@ def _answer(model: Model, block: Block, batch: Batch, request: Request) -> pl.Da
         own += zip(("lower", "upper"), map(pl.Series, model.intervals(scores, request.interval).T), strict=True)
     if request.probabilities:
         own += [(f"p_{label}", pl.Series(p)) for label, p in zip(model.classes, scores.T, strict=True)]
-    if request.normal is not None and request.false_alarms is not None:
-        normal = class_named(model, request.normal, "--normal")
-        own.append(("alert", pl.Series(model.alerts(scores, normal, request.false_alarms, batch))))
-    if request.novelty:
-        own.append(("novelty", pl.Series(model.novelty(batch, scores).round(6))))
-    if request.explain:
-        own += _reasons(model, block, batch, model.reasons(batch, scores))
-    both = [*own, *((name, pl.Series(column_of(block, name), strict=False)) for name in request.keep)]
-    named = list(zip(unique_names(name for name, _ in both), (cells for _, cells in both), strict=True))
-    return pl.DataFrame(dict(named[len(own) :] + named[: len(own)]))
+    return own
+
+
+def _normal(model: Model, name: str | None) -> Label | None:
+    """A model whose few verdicts are all attacks has yet to meet the class."""
+    is_young = model.monitor.traffic.renewed and model.rows < LEADING_ROWS
+    return name if name is None or is_young else class_named(model, name, "--normal")
 
 
 def class_named(model: Model, name: str, flag: str) -> Label:

@@ -1,14 +1,13 @@
 """`everlearn evaluate`."""
 
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from everlearn.cli.options import pair
+from everlearn.cli.reports import check_report
 from everlearn.cli.terminal import compile_note, note, progress_bar, show
-from everlearn.errors import EverlearnError
 from everlearn.evaluation.evaluate import evaluate
 from everlearn.evaluation.summary import tables_as_text, warnings_and_notes
 from everlearn.tables.encoder import Encoder
@@ -51,13 +50,7 @@ def kinds_from(ignore: list[str], kinds: list[str]) -> dict[str, str]:
 
 def _check(outputs: Outputs, inputs: list[str]) -> None:
     """Fail before the work rather than after it."""
-    if report := outputs.report:
-        folder = report.resolve().parent
-        if report.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise EverlearnError(f"Cannot write {report}: it is a folder, or its folder is missing or read-only.")
-        if report.suffix.lower() not in (".html", ".htm") and report.exists():
-            raise EverlearnError(f"{report} exists and is no HTML file, so the report will not replace it.")
-        if report.resolve() in {Path(path).resolve() for path in inputs}:
-            raise EverlearnError(f"{report} is an input, so the report will not replace it.")
+    if outputs.report:
+        check_report(outputs.report, inputs)
     if outputs.figures:
         outputs.figures.mkdir(parents=True, exist_ok=True)

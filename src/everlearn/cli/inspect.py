@@ -10,13 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from everlearn.cli.summary import class_rows, counted, history_lines, leak_lines, usual_numbers
-from everlearn.cli.terminal import show
+from everlearn.checkpoint import replacing
+from everlearn.cli.reports import check_report, trend_page
+from everlearn.cli.summary import aligned, class_rows, counted, history_lines, leak_lines, usual_numbers
+from everlearn.cli.terminal import note, show
 from everlearn.disk.history import History
 from everlearn.errors import EverlearnError
 from everlearn.methods.base import VALUE
 from everlearn.model import Model
 from everlearn.monitor.judges import recalls
+from everlearn.monitor.trend import described, verdict
 from everlearn.tables.files.write import write_frames
 from everlearn.tables.kinds import TARGET, USED, WEIGHT
 from everlearn.tables.names import figure
@@ -26,11 +29,16 @@ _SHOWN = "when", "file", "learned", "labels", "sha256"
 _LATEST = 20
 
 
-def run(path: Path, as_json: bool, prototypes: bool) -> None:
+def run(path: Path, as_json: bool, prototypes: bool, report: Path | None = None) -> None:
     """Write the model's description, or the rows that it keeps."""
     if as_json and prototypes:
         raise EverlearnError("Choose one of --json and --prototypes.")
     model = Model.load(path)
+    if report:
+        check_report(report, [str(path)])
+        with replacing(report) as temporary:
+            temporary.write_text(trend_page(path.name, model.bookkeeping.scores), "utf-8")
+        note(f"Wrote {report}.")
     if prototypes:
         write_frames([model.prototypes()], sys.stdout.buffer, "csv")
         return
@@ -48,7 +56,7 @@ def _facts(model: Model) -> dict[str, Any]:
     (x, y), is_number = model.method.held_out(), model.schema.predicts_numbers
     scores = model.method.scores(np.array(x)) if len(y) else np.zeros((0, 2))
     held = recalls(y, scores) if len(y) and not is_number else {}
-    history = model.schema.history
+    history = model.schema.entities.history
     return {
         "target": model.schema.target_column,
         "task": model.schema.task or CLASS,
@@ -66,6 +74,8 @@ def _facts(model: Model) -> dict[str, Any]:
             if (own := held.get(model.schema.classes.numbers[label]))
         ],
         "history": [{name: entry[name] for name in _SHOWN} for entry in model.bookkeeping.files],
+        "scores": model.bookkeeping.scores,
+        "observed": model.monitor.traffic.seen,
         "columns": columns,
         "entities": history
         and asdict(history.plan) | {"rows": history.rows, "features": model.schema.features.history},
@@ -87,10 +97,10 @@ def _target_lines(facts: dict[str, Any]) -> list[str]:
         pairs = [("Usual", "median {median}, mostly from {low} to {high}".format_map(shown))] if "low" in shown else []
         if number["held_out"]:
             pairs.append(("Error", "RMSE {rmse}, MAE {mae}, on {held_out} held-out rows".format_map(shown)))
-        return ["\nPredicts a number", *_aligned(pairs, "  ")]
+        return ["\nPredicts a number", *aligned(pairs, "  ")]
     recalled = {entry["label"]: _recall(entry) for entry in facts["recall"]}
     classes = [(e["label"], counted(e["rows"], "row") + recalled.get(e["label"], "")) for e in facts["classes"]]
-    return [f"\nClasses ({len(classes)})", *_aligned(classes, "  ")]
+    return [f"\nClasses ({len(classes)})", *aligned(classes, "  ")]
 
 
 def _lines(facts: dict[str, Any], of_entities: list[str]) -> list[str]:
@@ -102,6 +112,7 @@ def _lines(facts: dict[str, Any], of_entities: list[str]) -> list[str]:
         *([("Weight", facts["weight"])] if facts["weight"] is not None else []),
         ("Method", f"{facts['method']}, seed {settings['seed']}"),
         ("Learned", f"{counted(facts['rows'], 'row')}; {facts['unlabelled']:,} unlabelled skipped"),
+        *([("Observed", counted(facts["observed"], "row"))] if facts["observed"] else []),
         ("Holds", f"{held}, in a file of {facts['bytes'] / 1e6:.1f} MB"),
         *([("Threshold", settings["threshold"])] if settings["threshold"] is not None else []),
         ("Shared", "a copy without rows, which cannot learn")
@@ -112,14 +123,20 @@ def _lines(facts: dict[str, Any], of_entities: list[str]) -> list[str]:
     more = f"; the last {_LATEST}, and --json has all" if len(facts["history"]) > _LATEST else ""
     columns = [(entry["name"], _decision(entry)) for entry in facts["columns"]]
     return [
-        *_aligned(general, ""),
+        *aligned(general, ""),
         *_target_lines(facts),
+        *_score_lines(facts["scores"]),
         f"\nColumns ({len(columns)})",
-        *_aligned(columns, "  "),
+        *aligned(columns, "  "),
         *leak_lines(facts["leaks"]),
         *(["", *of_entities] if of_entities else []),
-        *([f"\nHistory ({len(facts['history'])}{more})", *_aligned(history, "  ")] if history else []),
+        *([f"\nHistory ({len(facts['history'])}{more})", *aligned(history, "  ")] if history else []),
     ]
+
+
+def _score_lines(scores: list[dict[str, Any]]) -> list[str]:
+    runs = [(run["when"], f"{described(run)}, on {counted(run['rows'], 'row')}") for run in scores[-_LATEST:]]
+    return [f"\nScores of each run, before it learned. {verdict(scores)}", *aligned(runs, "  ")] if runs else []
 
 
 def _recall(entry: dict[str, Any]) -> str:
@@ -134,9 +151,3 @@ def _lesson(entry: dict[str, Any]) -> str:
 def _decision(column: dict[str, Any]) -> str:
     detail = f", {counted(column['categories'], 'value')}" if column["categories"] else ""
     return column["kind"] + (detail if column["used"] else ", not used")
-
-
-def _aligned(pairs: list[Any], indent: str) -> list[str]:
-    names = [str(name).replace("\n", "\\n") for name, _ in pairs]
-    width = min(40, max(map(len, names), default=0))
-    return [f"{indent}{name:{width}}  {value}" for name, (_, value) in zip(names, pairs, strict=True)]

@@ -40,6 +40,11 @@ def run(plan: Plan, path: Path, settings: Settings) -> None:
     had_new_class = model.method.refits and 0 < classes < len(model.classes)
     unlabelled = model.schema.target.unlabelled - update.unlabelled_before
     skipped = f", and skipped {unlabelled:,} unlabelled" if unlabelled > 0 else ""
+    if plan.otherwise is not None:
+        skipped = (
+            f". Of those, {update.presumed:,} had no verdict and count as {quoted(plan.otherwise)}; "
+            f"{update.suspect:,} more are left out, as they are novel or like another class"
+        )
     rows, files = counted(model.rows - update.rows_before, "row"), counted(update.files_learned, "file")
     lines = [f"Learned {rows} from {files}{skipped}.", target_line(model), *columns_lines(model), *history_lines(model)]
     lines += [*leak_lines(model.leaks()), _score_line(model, update.scorer, had_new_class)]
@@ -62,7 +67,7 @@ def _check_usable(model: Model) -> None:
     if not model.has_learned:
         column = quoted(model.schema.target_column)
         raise EverlearnError(f"There is nothing to learn: no row has a label in column {column}.")
-    if not (model.schema.encoder.used or model.schema.history):
+    if not (model.schema.encoder.used or model.schema.entities.history):
         raise EverlearnError(
             "\n".join(["No column is left to learn from. --kind makes one a feature.", *columns_lines(model)])
         )

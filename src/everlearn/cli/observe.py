@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from everlearn.cli.settings import Settings, opened
-from everlearn.cli.summary import counted, history_lines
+from everlearn.cli.summary import columns_lines, counted, history_lines
 from everlearn.cli.terminal import compile_note, note, show
 from everlearn.disk.locking import turn
 from everlearn.operation.observation import observe
@@ -17,10 +17,14 @@ def run(plan: Plan, path: Path, settings: Settings) -> None:
     plan = replace(plan, files=expand(plan.files))
     with turn(path, note), compile_note():
         model, named = opened(path, settings)
-        model.observe([])  # refuses a model that keeps no history
         read, new = observe(model, path, replace(plan, must_have=named), note)
     if not new:
         show(f"Nothing new to observe in {counted(read, 'row')}. {path} is unchanged.")
         return
-    skipped = f", and skipped {read - new:,} that were known or had no time" if read > new else ""
-    show("\n".join([f"Observed {counted(new, 'row')}{skipped}.", *history_lines(model), f"Saved {path}."]))
+    skipped = (
+        f", and skipped {read - new:,} that were known{' or had no time' * bool(model.schema.entities)}"
+        if read > new
+        else ""
+    )
+    show("\n".join([f"Observed {counted(new, 'row')}{skipped}.", *columns_lines(model), *history_lines(model)]))
+    show(f"Saved {path}.")

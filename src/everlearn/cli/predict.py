@@ -19,7 +19,7 @@ from everlearn.model import Model
 from everlearn.tables.files.paths import expand
 from everlearn.tables.files.source import ReadOptions
 from everlearn.tables.files.write import format_of, write_frames
-from everlearn.tables.names import quoted
+from everlearn.tables.names import listed, quoted
 from everlearn.targets.decision import check_threshold
 from everlearn.targets.labels import Label
 
@@ -34,9 +34,19 @@ def run(files: list[str], path: Path, request: Request, options: ReadOptions) ->
 
 def prepared(path: Path, request: Request) -> Model:
     """The model, with the request's thresholds. A request that it cannot meet is refused before any row is read."""
-    if (request.normal is None) != (request.false_alarms is None):
-        raise EverlearnError("--normal LABEL and --false-alarms RATE go together.")
     model = Model.load(path)
+    if (request.normal is None) != (request.false_alarms is None) and (model.has_learned or request.normal is not None):
+        raise EverlearnError("--normal LABEL and --false-alarms RATE go together.")
+    if request.alerts_only and request.false_alarms is None:
+        raise EverlearnError("--alerts-only needs --false-alarms RATE.")
+    if (
+        request.normal is not None
+        and model.classes
+        and model.schema.classes.number(request.normal) is None
+        and model.monitor.traffic.renewed
+    ):
+        note(f"No verdict so far is {quoted(request.normal)}, so {listed(model.classes)} all count as attacks.")
+    request.revision = model.origins[path.resolve()].revision
     if request.thresholds:
         model.threshold = _thresholds(model, request.thresholds)
     next(answers(model, [], model.encode([]), request))

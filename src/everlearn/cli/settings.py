@@ -38,13 +38,18 @@ def opened(path: Path, settings: Settings) -> tuple[Model, list[str]]:
             model.choose_task(settings.task)
         if settings.task not in (None, task := model.schema.task or CLASS):
             raise EverlearnError(f"{path} predicts a {task}. For --task {settings.task}, start a new model.")
+        names = schema.entities.names
         method = settings.method and settings.method.lower()
         for flag, given, stored in (
             ("--method", method, model.preset),
             ("--max-rows", settings.max_rows, model.max_rows),
             ("--seed", settings.seed, model.seed),
-            ("--time", _as_known([settings.time] if settings.time else [], [schema.time or ""]), schema.time),
-            ("--entity", _as_known(settings.entities, schema.entities), " --entity ".join(schema.entities) or None),
+            (
+                "--time",
+                _as_known([settings.time] if settings.time else [], [schema.entities.time or ""]),
+                schema.entities.time,
+            ),
+            ("--entity", _as_known(settings.entities, names), " --entity ".join(names) or None),
         ):
             if given is not None and given != stored:
                 how = f"without {flag}" if stored is None else f"with {flag} {stored}"

@@ -15,7 +15,7 @@ def run(path: Path, copy: Path) -> None:
         raise EverlearnError(f"{copy} exists, and is not an earlier copy for sharing. Name another file.")
     model.save(copy, rows=False)
     show(f"Saved {copy} without the {counted(model.kept_rows, 'row')} that {path} holds.")
-    if model.schema.history:
+    if model.schema.entities.history:
         show("Its history of entities starts empty, and fills with the rows that it observes.")
     show("It still shows column names, labels, typical numbers and the numbers at which trees split.")
 

@@ -1,6 +1,7 @@
 """The lines that describe a model."""
 
 import shlex
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def columns_lines(model: Model) -> list[str]:
 
 def history_lines(model: Model) -> list[str]:
     """What the history by entity follows, if there is one."""
-    if not (history := model.schema.history):
+    if not (history := model.schema.entities.history):
         return []
     plan, features = history.plan, len(model.schema.features.history)
     followed = {"keys": plan.entities, "partners": plan.partners, "numbers": plan.numbers}
@@ -71,3 +72,10 @@ def leak_lines(leaks: list[str]) -> list[str]:
     flags = " ".join(f"--ignore {shlex.quote(name)}" for name in leaks)
     subject = f"{listed(leaks)} alone gives" if len(leaks) == 1 else f"each of {listed(leaks)} alone gives"
     return [f"Warning: {subject} the label away. Unless that is known when predicting, start anew with: {flags}"]
+
+
+def aligned(pairs: list[Any], indent: str) -> list[str]:
+    """Names, each with its value, in two columns."""
+    names = [str(name).replace("\n", "\\n") for name, _ in pairs]
+    width = min(40, max(map(len, names), default=0))
+    return [f"{indent}{name:{width}}  {value}" for name, (_, value) in zip(names, pairs, strict=True)]

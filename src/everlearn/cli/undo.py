@@ -16,7 +16,7 @@ def run(path: Path, served_too: bool) -> None:
     files = [e["file"] for e in dropped.bookkeeping.files if not kept or e["number"] > kept[-1]["number"]]
     lessons = dropped.bookkeeping.served_lessons - model.bookkeeping.served_lessons
     sources = [*([listed(files)] if files else []), *([counted(lessons, "served lesson")] if lessons else [])]
-    rows, entered = dropped.rows - model.rows, dropped.schema.entered_rows - model.schema.entered_rows
+    rows, entered = dropped.rows - model.rows, dropped.observed_rows - model.observed_rows
     if entered > 0 and not rows:
         show(f"Took back {counted(entered, 'observed row')}.")
     else:

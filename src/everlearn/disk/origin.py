@@ -16,6 +16,11 @@ class Origin(NamedTuple):
     rows: int  # that the model had learned then
     replayed: int = 0  # lessons that the model has from the log, and the file lacks
 
+    @property
+    def revision(self) -> str:
+        """Equal only for equal models."""
+        return f"{self.stamp}+{self.replayed}" if self.replayed else self.stamp
+
     def require_unchanged(self, path: Path) -> None:
         """Refuse a file that is another by now."""
         if path.exists() and stamp(path) != self.stamp:

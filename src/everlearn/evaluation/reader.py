@@ -90,7 +90,7 @@ class Reader:
         for number, path in enumerate(setup.files):
             source, done = feed.source(path), 0
             unmet = [name for name in setup.kinds if not find(name, self.schema.encoder.columns)]
-            for batch, _, block in feed.lessons(source, [*unmet, *setup.ordering_columns]):
+            for batch, _, block, *_ in feed.lessons(source, [*unmet, *setup.ordering_columns]):
                 self.share = (number + (source.progress() or 0)) / len(setup.files)
                 cells = {name: distinct(column_of(block, name)) for name in setup.ordering_columns}
                 yield Chunk(batch, number, done + np.arange(len(batch)), cells)

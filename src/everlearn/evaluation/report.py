@@ -31,24 +31,34 @@ _MARKS = {"better": ' class="better"', "worse": ' class="worse"', NOT_DEFINED: '
 
 def page(result: Measurements) -> str:
     """A whole document."""
+    return document("everlearn evaluation", _body(result))
+
+
+def document(title: str, body: list[str]) -> str:
+    """A page under this title."""
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>everlearn evaluation</title></head>\n<body>{fragment(result)}</body></html>\n"
+        f"<title>{escape(title)}</title></head>\n<body>{_framed(title, body)}</body></html>\n"
     )
 
 
 def fragment(result: Measurements) -> str:
     """The report's body, which also suits a notebook."""
-    parts = [
-        f'<style>{_STYLE}</style><div class="everlearn"><h1>everlearn evaluation</h1>',
-        *(f"<p>{escape(line)}</p>" for line in (headline(result), *warnings_and_notes(result))),
-    ]
-    keeping_up, differences, retaining, *by_class = map(_table, sections(result))
-    drawn = {chart.name: _figure(chart) for chart in charts(result)}
+    return _framed("everlearn evaluation", _body(result))
+
+
+def _framed(title: str, body: list[str]) -> str:
+    return "\n".join([f'<style>{_STYLE}</style><div class="everlearn"><h1>{escape(title)}</h1>', *body, "</div>"])
+
+
+def _body(result: Measurements) -> list[str]:
+    parts = [f"<p>{escape(line)}</p>" for line in (headline(result), *warnings_and_notes(result))]
+    keeping_up, differences, retaining, *by_class = map(html_table, sections(result))
+    drawn = {chart.name: html_figure(chart) for chart in charts(result)}
     parts += [keeping_up, differences, drawn.pop(next(iter(drawn))), retaining, drawn.pop("forgetting", ""), *by_class]
-    return "\n".join([*parts, *drawn.values(), _table(_periods(result)), "</div>"])
+    return [*parts, *drawn.values(), html_table(_periods(result))]
 
 
 def _periods(result: Measurements) -> Section:
@@ -56,7 +66,8 @@ def _periods(result: Measurements) -> Section:
     return Section("Periods", "unlabelled rows are not counted.", [["", "first row", "rows", "held out"], *rows], [])
 
 
-def _table(section: Section) -> str:
+def html_table(section: Section) -> str:
+    """A section as HTML."""
     header = "".join(f"<th>{escape(cell)}</th>" for cell in section.rows[0])
     body = "\n".join(f"<tr><th>{escape(row[0])}</th>{''.join(map(_cell, row[1:]))}</tr>" for row in section.rows[1:])
     return (
@@ -69,7 +80,8 @@ def _cell(text: str) -> str:
     return f"<td{_MARKS.get(text, '')}>{escape(text)}</td>"
 
 
-def _figure(chart: Chart) -> str:
+def html_figure(chart: Chart) -> str:
+    """A chart as HTML."""
     svg = image(chart.figure, "svg").decode()
     caption = f"<figcaption>{escape(chart.caption)}</figcaption>"
     return f'<h2>{chart.title}</h2><figure id="{chart.name}">{caption}{svg[svg.index("<svg") :]}</figure>'

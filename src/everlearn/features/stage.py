@@ -26,6 +26,7 @@ class FeatureStage:
         self.categorical = [False] * has_target
         self.history: list[str] = []  # the features of history by entity, which come before those of the columns
         self.derived: dict[int, Derivation] = {}  # by slot: the columns that are more than copied
+        self.start_array = np.zeros(0, np.int64)  # `starts`, for kernels
         self._moves: np.ndarray | None = None
 
     def __len__(self) -> int:
@@ -39,8 +40,9 @@ class FeatureStage:
     def of(self, values: np.ndarray, texts: Mapping[int, Texts], changes: Sequence[Change] = ()) -> np.ndarray:
         """The features of encoded rows, with those that their `changes` bring. The caller writes those of history."""
         if changes and any(change.what in ("feature", "history") for change in changes):
+            plans = [change.value for change in changes if change.what == "history"]
             grown = FeatureStage(self.rich, self.has_target)
-            grown.restore(self.state())
+            grown.restore(self.state() | ({"history": plans[0].names(self.has_target)} if plans else {}))
             for change in changes:
                 grown.apply(change)
             return grown.of(values, texts)
@@ -86,8 +88,6 @@ class FeatureStage:
         """Take in one change."""
         if change.what == "feature":
             self._add(change.column, derivation_for(change.value, self.rich))
-        elif change.what == "history":
-            self._lead(change.value.names(self.has_target))
 
     def state(self) -> dict[str, Any]:
         """JSON values."""
@@ -115,6 +115,7 @@ class FeatureStage:
             self.derived[len(self.sources)] = derivation
         self.sources.append((column, name))
         self.starts.append(len(self))
+        self.start_array = np.append(self.start_array, len(self))
         self.names += [column + ending for ending in derivation.roles]
         self.owners += [column] * len(derivation.roles)
         self.roles += derivation.roles.values()

@@ -136,6 +136,11 @@ class Method(Part, ABC):
         """End the current step or experience early."""
 
     @property
+    def keeps_prototypes(self) -> bool:
+        """Whether its `memory` is made up, and so no sample of the rows."""
+        return False
+
+    @property
     def by_experiences(self) -> bool:
         """Whether rows wait for the end of an experience, so that the end of a file should flush."""
         return False

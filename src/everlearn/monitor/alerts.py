@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,22 @@ from everlearn.targets.classes import Classes
 from everlearn.targets.labels import Label
 
 _MOST = 100_000  # scores in a model; the largest classes give way
+_LEAST_PROBABILITY = 1e-4  # that a log loss charges
 _A_FILE = 20_000  # scores of one class from one file
-_FEWEST_ABOVE, _ENOUGH_ABOVE = 3, 30  # scores above the threshold: to set one at all, and to need no older file
+FEWEST_ABOVE, ENOUGH_ABOVE = 3, 30  # scores above a threshold: to set one at all, and to need no older ones
+
+
+class Alerts(NamedTuple):
+    """By row."""
+
+    risk: np.ndarray
+    flags: np.ndarray
+
+
+def check_rate(rate: float) -> None:
+    """Refuse a rate of false alarms that is none."""
+    if not 0 < rate < 1:
+        raise EverlearnError(f"The rate of false alarms must lie between 0 and 1, such as 0.001, not {rate}.")
 
 
 def suspicion(probability: np.ndarray) -> np.ndarray:
@@ -48,6 +63,13 @@ class FileScores:
         picks = np.vstack([own for own in self.picks if len(own)] or self.picks)
         return {"seen": self.seen, "picks": picks[self._picked(*picks[:, :2].T.astype(np.int64))]}
 
+    def log_loss(self) -> tuple[float, int]:
+        """Its sum over the rows of known classes, as the picks show it, and their number."""
+        y, suspicions = (picks := self.state()["picks"])[:, 0].astype(np.intp), picks[:, 2]
+        weights = np.where(np.isnan(suspicions), 0, self.seen[y] / np.bincount(y)[y])
+        losses = -np.log(np.maximum(1 - np.nan_to_num(suspicions), _LEAST_PROBABILITY))
+        return float(weights @ losses), round(weights.sum())
+
     def _picked(self, y: np.ndarray, ranks: np.ndarray) -> np.ndarray:
         strides = 1 << np.ceil(np.log2(np.maximum(self.seen / _A_FILE, 1))).astype(np.int64)
         return ranks % strides[y] == 0
@@ -75,31 +97,29 @@ class AlertScores:
 
     def flags(
         self, target: Classes, probabilities: np.ndarray, normal: Label, rate: float, novelty: Callable[[], np.ndarray]
-    ) -> np.ndarray:
-        """See `Model.alerts`."""
+    ) -> Alerts:
+        """Those of a model that has observed no traffic."""
         label = target.met[number := target.named(normal)]
-        if not 0 < rate < 1:
-            raise EverlearnError(f"The rate of false alarms must lie between 0 and 1, such as 0.001, not {rate}.")
         suspicions = suspicion(probabilities[:, target.labels.index(label)])
         is_blind = np.isnan(self.scores[self.classes == number])
-        if len(target) == 1 or (is_blind.any() and np.count_nonzero(~is_blind) < _FEWEST_ABOVE / rate):
-            return (novelty() > 1 - rate) | (suspicions > 0.5)
-        return suspicions > self.threshold(number, quoted(label), rate)
+        if len(target) == 1 or (is_blind.any() and np.count_nonzero(~is_blind) < FEWEST_ABOVE / rate):
+            return Alerts(np.maximum(strange := novelty(), suspicions), (strange > 1 - rate) | (suspicions > 0.5))
+        return Alerts(suspicions, suspicions > self.threshold(number, quoted(label), rate))
 
     def threshold(self, normal: int, name: str, rate: float) -> float:
         """The suspicion that a share `rate` of normal rows exceeded, in as few of the latest files as can show that."""
-        if rate * _MOST < _FEWEST_ABOVE:
+        if rate * _MOST < FEWEST_ABOVE:
             raise EverlearnError(
-                f"A false-alarm rate of {rate:g} needs {_FEWEST_ABOVE / rate:,.0f} rows of {name}, but a model keeps "
+                f"A false-alarm rate of {rate:g} needs {FEWEST_ABOVE / rate:,.0f} rows of {name}, but a model keeps "
                 f"the scores of at most {_MOST:,}. Ask for a higher rate."
             )
         own = np.flatnonzero((self.classes == normal) & ~np.isnan(self.scores))
-        if len(own) < (needed := math.ceil(_FEWEST_ABOVE / rate)):
+        if len(own) < (needed := math.ceil(FEWEST_ABOVE / rate)):
             raise EverlearnError(
                 f"A false-alarm rate of {rate:g} needs {needed:,} rows of {name} that were scored before their file "
                 f"was learned, and the model has {len(own):,}. Its first file gives none. Learn more files with "
-                "`everlearn learn`, or ask for a higher rate."
+                "`everlearn learn`, observe rows, or ask for a higher rate."
             )
         files = self.files[own]
-        scores = np.sort(self.scores[own[files >= files[-min(len(own), math.ceil(_ENOUGH_ABOVE / rate))]]])
+        scores = np.sort(self.scores[own[files >= files[-min(len(own), math.ceil(ENOUGH_ABOVE / rate))]]])
         return float(scores[-int(rate * (len(scores) + 1))])

@@ -27,6 +27,14 @@ def kept_rows(method: Method, purpose: str) -> np.ndarray:
     return rows
 
 
+def labelled_rows(method: Method | None) -> tuple[np.ndarray, np.ndarray]:
+    """All that a method keeps, held-out rows included, and their classes."""
+    if method is None:
+        return np.zeros((0, 0)), np.zeros(0, np.int64)
+    (x, y), (held_x, held_y) = method.memory(), method.held_out()
+    return np.vstack([x, held_x]), np.append(y, held_y)
+
+
 def evenly(count: int, most: int) -> np.ndarray:
     """At most `most` of `count` places, evenly spread."""
     return np.arange(min(count, most)) * count // min(count, most)

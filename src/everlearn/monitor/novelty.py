@@ -2,18 +2,14 @@
 
 import numpy as np
 
-from everlearn.kernels.products import project
-from everlearn.kernels.strips import STRIP, padded
 from everlearn.kernels.threads import over_rows
 from everlearn.methods.base import Method
-from everlearn.methods.part import aligned
 from everlearn.monitor.kept import Space, evenly, kept_rows
+from everlearn.monitor.landmarks import GRAIN, Landmarks, Scale, spread_over
 from everlearn.schema import Schema
 
-_ROUNDS = 8  # of one strip of landmarks each
 _SCALE_ROWS = 2_000
 _PIECE = 256
-_GRAIN = 0.05  # a distance too small to mean anything
 _TIE = 1e-3  # of a number's distance from its centre, which ranks the columns that equal the landmark's
 _PAST_THE_RANGE = 5  # times as much as a gap counts inside it, since far-out values are squashed together
 _LEAST_DOUBT = 1e-3
@@ -35,23 +31,23 @@ class Novelty:
         # Every fourth row is never a landmark, so that it shows how far away a learned kind of row lies.
         spare = np.arange(len(rows)) % 4 == 3
         points = self.space.place(rows[~spare])
-        self.landmarks = _Landmarks(_spread_over(points, self.space.width), self.space.width)
+        self.landmarks = Landmarks(spread_over(points, self.space.width), self.space.width)
         self.numbers = np.flatnonzero(~self.space.categorical)
         self.lows, self.highs = points.min(axis=0)[self.numbers], points.max(axis=0)[self.numbers]
         distances, nearest, _ = self._measure(rows[~spare])
         size = len(self.landmarks.points)
         sums, counts = np.bincount(nearest, distances, size), np.bincount(nearest, minlength=size)
-        self.radii = (sums + distances.mean() + _GRAIN) / np.maximum(counts, 1)
+        self.radii = (sums + distances.mean() + GRAIN) / np.maximum(counts, 1)
         usual = np.vstack([method.held_out()[0], rows[spare]])
         usual = usual[evenly(len(usual), _SCALE_ROWS)] if len(usual) else rows.copy()
         signs = self._signs(usual, method.scores_by_pieces(usual))
-        self.scales = [_Scale(own) for own in signs]
-        self.scale = _Scale(self._strangeness(*signs[:2]))
+        self.scales = [Scale(own) for own in signs]
+        self.scale = Scale(self._strangeness(*signs[:2]))
 
     def scores(self, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """From 0 to 1: the share of known rows that are less strange. `scores` are the method's for these rows."""
         distances, weighted, beyond = self._signs(x, scores)
-        unheard_of = self.scales[2].share(beyond) * (beyond > self.scales[2].levels[-1] + _GRAIN)
+        unheard_of = self.scales[2].share(beyond) * (beyond > self.scales[2].levels[-1] + GRAIN)
         return np.maximum(self.scale.share(self._strangeness(distances, weighted)), unheard_of)
 
     def odd_columns(self, x: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
@@ -86,49 +82,8 @@ class Novelty:
     def _signs(self, x: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         confidence = 0.0 if self._has_target else scores.max(axis=1)  # a wide spread is no sign of a strange row
         distances, nearest, beyond = self._measure(x)
-        weighted = (distances + _GRAIN) * ((1 + _LEAST_DOUBT - confidence) / self.radii[nearest]) ** 0.25
+        weighted = (distances + GRAIN) * ((1 + _LEAST_DOUBT - confidence) / self.radii[nearest]) ** 0.25
         return distances, weighted, beyond
 
     def _strangeness(self, distances: np.ndarray, weighted: np.ndarray) -> np.ndarray:
         return np.maximum(self.scales[0].share(distances) ** _FAR_OUT, self.scales[1].share(weighted))
-
-
-class _Scale:
-    """The share of some values that lie below another. Past them all it keeps rising, towards 1."""
-
-    def __init__(self, values: np.ndarray) -> None:
-        self.levels, counts = np.unique(np.append(0.0, values), return_counts=True)
-        self.below, self.count = counts.cumsum() - counts, len(values) + 1
-
-    def share(self, values: np.ndarray) -> np.ndarray:
-        beyond = np.maximum(values - self.levels[-1], 0)
-        rest = (self.count - self.below[-1]) * beyond / (beyond + self.levels[-1] + _GRAIN)
-        return (np.interp(values, self.levels, self.below) + rest) / self.count
-
-
-class _Landmarks:
-    """Points laid out for one matrix product, as |a - b|² = |a|² - 2ab + |b|²."""
-
-    def __init__(self, points: np.ndarray, width: int) -> None:
-        self.points, self.width = np.resize(points, (padded(len(points)), points.shape[1])), width
-        self.weights = aligned(-2 * self.points.T).reshape(-1)
-        self.lengths = aligned(np.square(self.points).sum(axis=1))
-
-    def search(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The distance to the nearest landmark, and its number."""
-        products = np.empty((len(points), len(self.points)), np.float32)
-        project(points, len(points), self.width, self.weights, self.lengths, products)
-        nearest = products.argmin(axis=1)
-        gaps = points - self.points[nearest]  # measured again, free of the product's cancellation
-        return np.sqrt(np.einsum("ij,ij->i", gaps, gaps), dtype=np.float64), nearest
-
-
-def _spread_over(points: np.ndarray, width: int) -> np.ndarray:
-    """Landmarks drawn in rounds, each favouring the points that are still far from one, as in k-means||."""
-    if len(points) <= _ROUNDS * STRIP:
-        return points
-    rng, chosen, gaps = np.random.default_rng(0), [], np.full(len(points), 1e9)
-    for _ in range(_ROUNDS):
-        chosen.append(points[np.argpartition(-(gaps**2) / rng.exponential(size=len(gaps)), STRIP)[:STRIP]])
-        gaps = np.minimum(gaps, _Landmarks(chosen[-1], width).search(points)[0])
-    return np.vstack(chosen)

@@ -71,8 +71,21 @@ class Ledger:
         return self._books.files
 
     def contents(self) -> Iterator[tuple[int, str]]:
-        """The size and digest of each content learned."""
-        return ((entry["bytes"], entry["sha256"]) for entry in self.entries if entry["sha256"])
+        """The size and digest of each content that was learned or observed."""
+        yield from ((entry["bytes"], entry["sha256"]) for entry in self.entries if entry["sha256"])
+        yield from ((size, digest) for size, digest, _ in self._books.observed)
+
+    def observed_rows(self, content: Fingerprint) -> int:
+        """How many of a content's first rows have been observed."""
+        return max(
+            (rows for size, digest, rows in self._books.observed if content.digests.get(size) == digest), default=0
+        )
+
+    def record_observed(self, content: Fingerprint, rows: int) -> None:
+        """Note that all of them have."""
+        if rows > self.observed_rows(content):
+            entry = [content.size, content.digests[content.size], rows]
+            self._books.observed = [*self._books.observed, entry][-_MOST_ENTRIES:]
 
     def earlier(self, content: Fingerprint, path: str) -> Entry | None:
         """The latest entry for the longest content that this one is, or begins with."""

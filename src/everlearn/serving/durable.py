@@ -10,6 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from everlearn import checkpoint
 from everlearn.batch import Batch
 from everlearn.bookkeeping import Bookkeeping
@@ -61,13 +63,10 @@ class DurableModel:
         self.ids.add(ids)
         books.count_served(self._run, entry.number)
 
-    def observe(self, batch: Batch, rows: list[Row]) -> None:
-        """Add rows to the history, and log them. No answer waits for the disk, or fails with it."""
+    def observe(self, rows: list[Any]) -> None:
+        """Observe rows, and log them. No answer waits for the disk, or fails with it."""
         books = self.model.bookkeeping
-        if batch.entry:
-            self.model.schema.enter(batch.entry)
-        else:  # the very first rows
-            self.model.observe(rows)
+        self.model.observe(rows := msgspec.to_builtins(rows))
         entry = Entry(books.served_runs.get(self._run, 0) + 1, self.model.rows, rows, None, [])
         with suppress(Refusal):
             self.check_log()

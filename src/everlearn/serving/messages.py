@@ -19,7 +19,7 @@ Label = Text | int | float | bool
 class Question(Struct, forbid_unknown_fields=True):
     """Rows to predict. With `ids`, one for each row, the rows wait on the server for their labels.
 
-    If the model keeps a history of entities, rows with `ids` are also added to that.
+    If the model keeps a history of entities, or has observed rows before, rows with `ids` are also observed.
 
     `probabilities` are for classes. `interval`, such as 0.9, is for a number: the share that its ends are to hold.
     """

@@ -12,10 +12,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from everlearn.batch import Batch
 from everlearn.errors import EverlearnError
 from everlearn.monitor.scorer import LATEST_ROWS, Scorer
+from everlearn.monitor.trend import NAMES
 from everlearn.serving.durable import DurableModel
 from everlearn.serving.ids import WaitingRows
 
-_NOVELTY_REQUESTS, _NOVELTY_ROWS = 200, 5  # the latest requests, and the rows taken of each
+_RECENT_ROWS, _ROWS_A_REQUEST = 1_000, 100  # the sample of the latest rows, for novelty and drift
 _SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
@@ -26,7 +27,8 @@ class Metrics:
         self._durable, self._waiting = durable, waiting
         self.predicted = self.learned = self.duplicates = self.unknown = self.checkpoints = self.failed_checkpoints = 0
         self.scorer = Scorer()
-        self._recent: deque[Batch] = deque(maxlen=_NOVELTY_REQUESTS)
+        self._recent: deque[Batch] = deque()
+        self._recent_rows = 0
         self.registry = registry = CollectorRegistry()
         self.refusals = Counter("everlearn_refusals", "Requests refused", ["status"], registry=registry)
         self._seconds = Histogram(
@@ -40,11 +42,14 @@ class Metrics:
         return self._seconds.labels(path).observe
 
     def saw(self, batch: Batch) -> None:
-        """Count predicted rows, and keep a few for the novelty."""
+        """Count predicted rows, and keep a few."""
         self.predicted += (rows := len(batch.x))
         if rows > 1:
-            batch = Batch(batch.x[:: math.ceil(rows / _NOVELTY_ROWS)].copy(), None, batch.revision)
+            batch = Batch(batch.x[:: math.ceil(rows / _ROWS_A_REQUEST)].copy(), None, batch.revision)
         self._recent.append(batch)
+        self._recent_rows += len(batch)
+        while self._recent_rows > _RECENT_ROWS:
+            self._recent_rows -= len(self._recent.popleft())
 
     def collect(self) -> Iterator[Metric]:
         """Called by prometheus_client."""
@@ -70,13 +75,24 @@ class Metrics:
             ("model_classes", "Classes that the model knows", len(model.classes)),
         ):
             yield GaugeMetricFamily(f"everlearn_{name}", meaning, value)
+        for name, value in model.bookkeeping.scores[-1].items() if model.bookkeeping.scores else ():
+            if name in NAMES:
+                meaning = f"The {NAMES[name]} of the last run of learn, before it learned"
+                yield GaugeMetricFamily(f"everlearn_last_run_{name}", meaning, value)
+        meaning = "The size of a column's drift in the latest rows predicted, or 0 if it has not drifted"
+        drift = GaugeMetricFamily("everlearn_column_drift", meaning, labels=["column"])
+        with suppress(EverlearnError):  # too few rows
+            for column, drifted, size in model.drift(self._latest()).select("column", "drifted", "size").rows():
+                drift.add_metric([column], drifted * size)
+        yield drift
+
+    def _latest(self) -> Batch:
+        schema = self._durable.model.schema
+        recent = [schema.known(batch) for batch in self._recent if batch.revision >= schema.first_revision]
+        return Batch(np.concatenate([np.zeros((0, len(schema.features))), *recent]), None, schema.revision)
 
     def _novelty(self) -> float:
-        model = self._durable.model
-        recent = [batch for batch in self._recent if batch.revision >= model.schema.first_revision]
-        if not (recent and model.has_learned):
-            return math.nan
-        x = np.concatenate([model.schema.known(batch) for batch in recent])
         with suppress(EverlearnError):  # a model that keeps no rows has no measure of novelty
-            return float(model.novelty(Batch(x, None, model.schema.revision)).mean())
+            if len(latest := self._latest()):
+                return float(self._durable.model.novelty(latest).mean())
         return math.nan

@@ -124,7 +124,7 @@ def _warm_up(model: Model) -> None:
     """Have a copy load the kernels, or compile them, so that no request waits for that."""
     twin, rows = copy.deepcopy(model), [{"warm-up": number / 7} for number in range(_WARM_UP_ROWS)]
     for number, row in enumerate(rows):
-        row |= dict.fromkeys(model.schema.history_columns, number)
+        row |= dict.fromkeys(model.schema.entities.columns, number)
     with suppress(EverlearnError):  # a model that cannot learn, or has no room for the column
         twin.learn(twin.encode(rows, [number % 2 for number in range(_WARM_UP_ROWS)]))
     with suppress(EverlearnError):

@@ -56,12 +56,16 @@ class Service:
             answer = _answer(model, question, model.scores(batch), notes)
             self.metrics.saw(batch)
         else:
+            if model.has_rows and question.rows:
+                self.metrics.saw(batch)
             answer, nothing = Answer([None] * len(question.rows)), [list[float]() for _ in question.rows]
             if question.probabilities:
                 answer.classes, answer.probabilities = model.classes, nothing
             answer.intervals = nothing if question.interval else None
-        if question.ids and model.schema.entities and not all(map(self.waiting.get, map(digest, question.ids))):
-            self.durable.observe(batch, question.rows)
+        if question.ids and (model.schema.entities or model.monitor.traffic.seen):
+            pairs = zip(map(digest, question.ids), question.rows, strict=True)
+            if new := [row for key, row in pairs if not (self.waiting.get(key) or key in self.durable.ids)]:
+                self.durable.observe(new)
         if question.ids:
             for id_, row, prediction in zip(question.ids, question.rows, answer.predictions, strict=True):
                 self.waiting.put(digest(id_), Waiting(msgspec.json.encode(row), prediction))
@@ -119,11 +123,7 @@ class Service:
             rows = flat((question := _question(body)).rows)
             notes = check_columns(encoder, map(tuple, rows))
             batch = encoded(model, rows)
-            if (
-                len(rows) >= _MANY_ROWS
-                and rows is question.rows
-                and (model.schema.history or not model.schema.entities)
-            ):
+            if len(rows) >= _MANY_ROWS and rows is question.rows:
                 self._shape = shape_of(rows[0])
         return question, batch, (notes or check_values(model.schema, batch)) + _notes(batch.bad_cells, batch)
 

@@ -22,6 +22,10 @@ _WHOLE_WITH_POINT = re.compile(r"-?\d+\.0+")
 # Most texts need no mending, and a column may have millions of different ones.
 _AS_IT_IS = re.compile(rf"(?!(?i:true|false|-?\d+\.0+)$)[!-~]{{1,{MAX_CATEGORY_LENGTH}}}").fullmatch
 _EXACT = Context(MAX_CATEGORY_LENGTH)  # digits
+_PADDED_ADDRESS, _PADDING = (
+    re.compile(r"\d{3}(\.\d{3}){3}").fullmatch,
+    re.compile(r"\b0+(?=\d)"),
+)  # as tcpdump's lists have them
 TRUTH = {"true": "1", "false": "0"}
 # False and true, as keys, in which the case of a short word counts. Only beside its partner is a letter a truth value.
 TRUTH_PAIRS = ("0", "1"), ("F", "T"), ("f", "t"), ("no", "yes"), ("No", "yes"), ("NO", "yes")
@@ -142,7 +146,8 @@ def address(cell: Any) -> float:
     """The four leading bytes of an IP address, as one number."""
     if is_blank(cell):
         return math.nan
-    parsed = ipaddress.ip_address(str(cell).strip())
+    text = str(cell).strip()
+    parsed = ipaddress.ip_address(_PADDING.sub("", text) if _PADDED_ADDRESS(text) else text)
     return int.from_bytes((getattr(parsed, "ipv4_mapped", None) or parsed).packed[:4])
 
 

@@ -155,6 +155,16 @@ class Encoder:
         if column and column.slot is None:
             self._put(Column(column.name, kind))
 
+    def drop(self, column: Column) -> None:
+        """Forget a used column, which renumbers the others. No labelled row may have been counted."""
+        others = [own for own in self.used if own is not column]
+        del self.columns[column.name]
+        self.used, self.filling = [], Filling()
+        vars(self).pop("_code_cache", None)
+        self._put(Column(column.name))
+        for slot, own in enumerate(others):
+            self._put(self._new(own.name, own.kind, slot, own.categories))
+
     def asked_kind(self, name: str) -> str | None:
         """The kind that the user gave a column."""
         kind = self.asked.get(find(name, self.asked) or name) if self.asked else None

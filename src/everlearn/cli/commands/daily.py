@@ -6,17 +6,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 from everlearn.cli.commands.shared import (
+    AllowMissing,
     Columns,
     Decimal,
     Encoding,
     Entity,
     Files,
+    Form,
     Ignore,
     Kind,
     MaxRows,
     MethodName,
     ModelFile,
-    OutputFormat,
+    Output,
     Ray,
     SaveEvery,
     Seed,
@@ -45,6 +47,9 @@ def learn(
     seed: Seed = None,
     labels: Annotated[str | None, Option(metavar="FILE", help="Take the labels from this file of verdicts.")] = None,
     on: Annotated[list[str] | None, Option(metavar="KEY", help="The column that joins --labels. Repeatable.")] = None,
+    otherwise: Annotated[
+        str | None, Option(metavar="LABEL", help="Learn rows with no verdict as this, unless they look suspect.")
+    ] = None,
     again: Annotated[bool, Option("--again", help="Learn files even if they were learned before.")] = False,
     accept_forgetting: Annotated[bool, Option("--accept-forgetting", help="Save even if the guard objects.")] = False,
     keep_undo: Annotated[int | None, Option(metavar="N", min=0, help="Earlier states to keep (at first 3).")] = None,
@@ -67,7 +72,11 @@ def learn(
         target, method, max_rows, seed, ignore or [], kind or [], weight, task and task.value, time, entity or []
     )
     options = read_options(columns, encoding, decimal, sheet)
-    run(Plan(files, options, (), labels, on or (), again, accept_forgetting, keep_undo, save_every), model, settings)
+    run(
+        Plan(files, options, (), labels, on or (), again, accept_forgetting, keep_undo, save_every, otherwise),
+        model,
+        settings,
+    )
 
 
 @app.command()
@@ -89,9 +98,9 @@ def observe(
     decimal: Decimal = None,
     sheet: Sheet = None,
 ) -> None:
-    """Add rows that have no label yet to the history of their entities.
+    """Take in rows that have no label yet, which show what usual traffic is and enter their entities' history.
 
-    A row that is learned later counts once, and gets the features that it had now. A new model takes learn's settings.
+    This creates the model if there is none, with learn's settings. It can then alert before it has had any label.
     """
     from everlearn.cli.observe import run
     from everlearn.cli.settings import Settings
@@ -108,13 +117,13 @@ def predict(
     files: Files,
     model: ModelFile,
     keep: Annotated[list[str] | None, Option(metavar="COL", help="Copy a column to the output. Repeatable.")] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")] = None,
-    form: Annotated[OutputFormat | None, Option("--format", help="By default the output's ending, or csv.")] = None,
+    output: Output = None,
+    form: Form = None,
     threshold: Annotated[
         list[str] | None,
         Option(metavar="LABEL=P", help="Predict LABEL exactly when its probability exceeds P. Repeatable."),
     ] = None,
-    allow_missing: Annotated[bool, Option("--allow-missing", help="Accept files that lack important columns.")] = False,
+    allow_missing: AllowMissing = False,
     probabilities: Annotated[bool, Option("--probabilities", help="Add each class's probability.")] = False,
     interval: Annotated[
         float | None, Option(metavar="SHARE", help="Add the ends that hold this share of true numbers, as in 0.9.")
@@ -125,6 +134,9 @@ def predict(
     false_alarms: Annotated[
         float | None, Option(metavar="RATE", help="The share of --normal rows that may raise an alert, as in 0.001.")
     ] = None,
+    alerts_only: Annotated[
+        bool, Option("--alerts-only", help="Write only the alerts: whole rows, with a risk and the model's revision.")
+    ] = False,
     ray: Ray = None,
     columns: Columns = None,
     encoding: Encoding = None,
@@ -135,7 +147,7 @@ def predict(
     from everlearn.cli.answers import Request
     from everlearn.cli.predict import run
 
-    extras = probabilities, novelty, explain, normal, false_alarms, interval
+    extras = probabilities, novelty, explain, normal, false_alarms, interval, alerts_only
     request = Request(keep or [], threshold or [], allow_missing, output, form, *extras)
     options = read_options(columns, encoding, decimal, sheet)
     if ray:
@@ -151,11 +163,12 @@ def inspect(
     model: Annotated[Path, Argument(help="The model file.")],
     as_json: Annotated[bool, Option("--json", help="Write JSON.")] = False,
     prototypes: Annotated[bool, Option("--prototypes", help="Write the rows kept for rehearsal, as CSV.")] = False,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Draw the trend of the scores, as HTML.")] = None,
 ) -> None:
     """Show a model's settings, classes with their recall, columns, and what it learned when."""
     from everlearn.cli.inspect import run
 
-    run(model, as_json, prototypes)
+    run(model, as_json, prototypes, report)
 
 
 @app.command()

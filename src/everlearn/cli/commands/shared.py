@@ -62,6 +62,9 @@ Entity = Annotated[
 SaveEvery = Annotated[
     float, Option(metavar="SECONDS", min=0, help="How often a pipe is committed, or a long run's progress kept.")
 ]
+Output = Annotated[Path | None, Option("--output", "-o", help="Write here, not to standard output.")]
+Form = Annotated[OutputFormat | None, Option("--format", help="By default the output's ending, or csv.")]
+AllowMissing = Annotated[bool, Option("--allow-missing", help="Accept files that lack important columns.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or local.")]
 
 

@@ -156,6 +156,18 @@ def is_steady(feature: str) -> bool:
     return not feature.endswith(LABEL_SPANS)
 
 
+def counts_rows(feature: str) -> bool:
+    """Whether a feature of this name does."""
+    return feature.startswith("rows of")
+
+
+def suspicious_side(feature: str) -> int:
+    """1 if only high values of a feature of this name suggest an attack, -1 if only low ones do, and else 0."""
+    return (
+        1 if feature.startswith(("rows of", "distinct")) else -1 if feature.startswith(("seconds", "unevenness")) else 0
+    )
+
+
 def _is_telling(keys: np.ndarray) -> bool:
     """Whether a partner is there in a fair share of the rows, and not always the same."""
     return len(np.unique(given := keys[keys != NO_KEY])) > 1 and 4 * len(given) >= len(keys)

@@ -16,7 +16,7 @@ from everlearn.methods.neural.knots import KNOTS, Knots
 from everlearn.methods.neural.mlp import MLP
 from everlearn.methods.neural.network import Network
 from everlearn.methods.neural.normalizers import Clean, Normalizer
-from everlearn.methods.neural.strategies import Replay, Strategy
+from everlearn.methods.neural.strategies import Prototypes, Replay, Strategy
 
 _LEAST_MEMORY = 3
 _EARLY_PASSES, _EARLY_STEPS = 30, 600  # a number takes about so many steps to learn, which a small table would not give
@@ -123,6 +123,10 @@ class Neural(Method):
 
     def kept_rows(self) -> int:
         return self.waiting.count_ + self.held.count_ + len(self.memory()[1])
+
+    @property
+    def keeps_prototypes(self) -> bool:
+        return isinstance(self.strategy, Prototypes)
 
     @property
     def by_experiences(self) -> bool:

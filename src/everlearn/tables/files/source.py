@@ -117,7 +117,7 @@ def in_steps(blocks: Iterator[Block], step: int) -> Iterator[Block]:
     for block in blocks:
         if len(waiting):
             needed = step - len(waiting)
-            waiting, block = _joined([waiting, block[:needed]]), block[needed:]
+            waiting, block = joined([waiting, block[:needed]]), block[needed:]
             if len(waiting) < step:
                 continue
             yield waiting
@@ -136,13 +136,14 @@ def in_lots(blocks: Iterator[Block], cells: int, added_columns: int) -> Iterator
         lot += [block] if len(block) or not lot else []
         width = len(names_of(block[:1])) * (1 if isinstance(block, pl.DataFrame) else _DICT_COST)
         if (size := size + len(block) * (width + added_columns)) >= cells:
-            yield _joined(lot)
+            yield joined(lot)
             lot, size = [], 0
     if lot:
-        yield _joined(lot)
+        yield joined(lot)
 
 
-def _joined(blocks: list[Block]) -> Block:
+def joined(blocks: list[Block]) -> Block:
+    """The rows of all, with the columns of any."""
     frames = [block for block in blocks if isinstance(block, pl.DataFrame)]
     if len(frames) == len(blocks):
         return pl.concat(frames, how="diagonal_relaxed")

@@ -8,6 +8,7 @@ from typing import IO
 import polars as pl
 
 from everlearn.errors import EverlearnError
+from everlearn.tables.names import listed
 from everlearn.tables.table import numbered
 
 _FORMULA = r"(?s)^\s*[=+\-@]."
@@ -37,10 +38,13 @@ def write_frames(frames: Iterable[pl.DataFrame], file: IO[bytes], form: str) -> 
 
 
 def _write_text(frames: Iterable[pl.DataFrame], file: IO[bytes], form: str) -> None:
+    header = pl.DataFrame()
     for number, frame in enumerate(frames):
         if form == "jsonl":
             text = frame.write_ndjson()
         else:
+            frame = _under(header, frame) if number and frame.columns != header.columns else frame
+            header = frame.clear()
             names = pl.DataFrame([frame.columns], orient="row").head(0 if number else 1)
             parts = [_harmless(numbered(part), file.isatty()) for part in (names, frame)]
             separator, gap = (
@@ -50,6 +54,17 @@ def _write_text(frames: Iterable[pl.DataFrame], file: IO[bytes], form: str) -> N
             text = "".join(part.write_csv(include_header=False, separator=separator, null_value=gap) for part in parts)
         file.write(text.encode())
         file.flush()
+
+
+def _under(header: pl.DataFrame, frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with the columns that have been written already."""
+    if new := [name for name in frame.columns if name not in header.columns]:
+        if len(frame):
+            raise EverlearnError(
+                f"Later rows have the column {listed(new)}, which the header lacks. Use --format jsonl."
+            )
+        return header
+    return pl.concat([header, frame], how="diagonal_relaxed")
 
 
 def _harmless(frame: pl.DataFrame, terminal: bool) -> pl.DataFrame:
@@ -70,4 +85,4 @@ def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
         for number, frame in enumerate(frames):
             frame.write_parquet(path := Path(folder, f"{number}.parquet"))
             parts.append(pl.scan_parquet(path, glob=False))
-        pl.concat(parts, how="vertical_relaxed").sink_parquet(file)
+        pl.concat(parts, how="diagonal_relaxed").sink_parquet(file)
