@@ -1,5 +1,6 @@
 """Files as batches for a model: the checks and decisions that every command shares."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -33,6 +34,7 @@ from everlearn.targets.weights import file_weights
 STEP = 100  # every lesson but a file's last has a multiple of this many rows, whatever the read block
 _SETTLED_ROWS = 20  # after this many, a class that only the very last row has is a surprise
 _HISTORY_FEATURES = 25  # about, for each entity
+_ANSWER = re.compile(r"file|row|why|prediction|p_.*|risk|revision|novelty|(reason|value)_[123]")
 _REMEDY = "To predict regardless, add --allow-missing."
 
 
@@ -220,7 +222,7 @@ class Feed:
         self._check_columns(source, leading, Need.SOME)
         if (extra := self._unmet(leading)) and had_columns:
             self._once(source, f"new columns: {listed(extra)}")
-        self.encoder.settle(leading[:LEADING_ROWS], source.kinds)
+        self.encoder.settle(leading[:LEADING_ROWS], source.kinds | dict.fromkeys(_answers_among(extra), IGNORED))
         if self._suggests and not (had_columns or self.schema.entities):
             self._suggest_history(source, leading)
 
@@ -343,6 +345,12 @@ def suggests_number(
         return is_plainly_a_number(plain(first), features)
     except EverlearnError:  # as for commas that may mean anything, which as classes need not be understood
         return False
+
+
+def _answers_among(names: list[str]) -> list[str]:
+    """The columns that `review` or `predict --alerts-only` added, if these are its rows with verdicts filled in."""
+    is_ours = {"why", "novelty"} <= set(names) or {"risk", "revision"} <= set(names)
+    return [name for name in names if is_ours and _ANSWER.fullmatch(name)]
 
 
 def _has_weights(block: Block) -> bool:

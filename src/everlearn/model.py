@@ -285,7 +285,7 @@ class Model:
     def risks(
         self, batch: Batch, normal: Label | None, false_alarms: float, scores: np.ndarray | None = None
     ) -> Alerts:
-        """Each row's risk from 0 to 1, beside its `alerts`. A model with no labels needs no `normal` class."""
+        """Each row's risk from 0 to 1, beside its `alerts`. With no labels, it needs no `normal` class."""
         return self.monitor.raised(self.schema, self.method, batch, self._scorer(batch, scores), normal, false_alarms)
 
     @reads

@@ -207,3 +207,12 @@ def test_alerts_of_records_with_changing_fields_stay_under_their_header(cli, day
     cli("predict 2.json 1.csv -m m --false-alarms 0.05 --alerts-only -o out.csv")
     found = pl.read_csv(Path("out.csv"))
     assert (found["site"].is_null() == (found["id"] < 6_000)).all() and found["risk"].null_count() == 0
+
+
+@pytest.mark.parametrize("command", ["review 1.csv", "predict 1.csv --false-alarms 0.04 --alerts-only --explain"])
+def test_the_columns_that_were_added_to_rows_are_not_learned_with_their_verdicts(cli, days, command):
+    cli("observe 0.csv -m m")
+    rows, before = table_of(cli(f"{command} -m m")), Model.load("m").schema.features.names
+    rows.with_columns(label=days[rows["id"]]).write_csv("verdicts.csv")
+    cli("learn verdicts.csv -m m --target label")
+    assert Model.load("m").schema.features.names == before
