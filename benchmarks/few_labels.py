@@ -11,7 +11,6 @@ scored on the other three. `drift` compares two random halves, as they are and w
 
 import argparse
 import contextlib
-import io
 import tempfile
 import warnings
 from pathlib import Path
@@ -28,7 +27,7 @@ DAYS, REVIEW_DAYS, VERDICTS = 8, 5, 50
 
 
 def command(text: str) -> int:
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+    with tempfile.TemporaryFile("w") as file, contextlib.redirect_stdout(file), contextlib.redirect_stderr(file):
         try:
             everlearn(text.split())
         except SystemExit as ended:

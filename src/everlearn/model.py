@@ -259,7 +259,7 @@ class Model:
 
     @reads
     def novelty(self, batch: Batch, probabilities: np.ndarray | None = None) -> np.ndarray:
-        """For each row, from 0 to 1, how unlike anything learned or observed it is. Refused if the model keeps no rows."""
+        """For each row, from 0 to 1, how unlike anything learned or observed it is. It needs kept rows."""
         return self.monitor.novelty(self.schema, self.method, batch, self._scorer(batch, probabilities))
 
     @reads

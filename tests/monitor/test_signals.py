@@ -9,7 +9,7 @@ from recording import state_of
 from everlearn import EverlearnError, Learner
 from everlearn.methods.presets import PRESETS
 from everlearn.monitor import alerts
-from everlearn.monitor.novelty import _Landmarks
+from everlearn.monitor.landmarks import Landmarks
 
 RULES = {"sum": lambda a, b: a + b > 0, "both": lambda a, b: (a > -0.5) & (b > -0.5)}
 
@@ -46,7 +46,7 @@ def test_novelty_is_a_share_of_known_rows(preset):
 def test_distances_match_a_plain_search():
     landmarks, points = np.split(np.random.default_rng(0).normal(size=(500, 128)).astype(np.float32), [200])
     plain = np.linalg.norm(points[:, None] - landmarks, axis=2).min(axis=1)
-    np.testing.assert_allclose(_Landmarks(landmarks, 128).search(points)[0], plain, rtol=1e-5)
+    np.testing.assert_allclose(Landmarks(landmarks, 128).search(points)[0], plain, rtol=1e-5)
 
 
 def test_a_model_without_rows_says_so():

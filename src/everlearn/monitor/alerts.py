@@ -17,7 +17,7 @@ from everlearn.targets.labels import Label
 _MOST = 100_000  # scores in a model; the largest classes give way
 _LEAST_PROBABILITY = 1e-4  # that a log loss charges
 _A_FILE = 20_000  # scores of one class from one file
-FEWEST_ABOVE, ENOUGH_ABOVE = 3, 30  # scores above a threshold: to set one at all, and to need no older ones
+FEWEST_ABOVE, _ENOUGH_ABOVE = 3, 30  # scores above a threshold: to set one at all, and to need no older ones
 
 
 class Alerts(NamedTuple):
@@ -121,5 +121,5 @@ class AlertScores:
                 "`everlearn learn`, observe rows, or ask for a higher rate."
             )
         files = self.files[own]
-        scores = np.sort(self.scores[own[files >= files[-min(len(own), math.ceil(ENOUGH_ABOVE / rate))]]])
+        scores = np.sort(self.scores[own[files >= files[-min(len(own), math.ceil(_ENOUGH_ABOVE / rate))]]])
         return float(scores[-int(rate * (len(scores) + 1))])

@@ -8,7 +8,7 @@ import numpy as np
 
 from everlearn.errors import EverlearnError
 from everlearn.methods.base import Method
-from everlearn.monitor.alerts import ENOUGH_ABOVE, FEWEST_ABOVE
+from everlearn.monitor.alerts import FEWEST_ABOVE
 from everlearn.monitor.drift import Sample
 from everlearn.monitor.kept import kept_rows, labelled_rows
 from everlearn.monitor.outliers import Outliers
@@ -18,6 +18,7 @@ from everlearn.monitor.traffic import Traffic
 from everlearn.schema import Schema
 from everlearn.tables.limits import LEADING_ROWS
 
+_ABOVE = 100  # rows above the threshold, if there are as many, which set the rate to about a tenth
 _LATEST_SHARE = 5  # the threshold rests on at least one in so many of the sample's rows, which span a while
 
 Cache = Callable[[Any, Any, Callable[[], Any]], Any]  # by a name, what is built, until its key changes
@@ -60,7 +61,7 @@ class Watch:
 
         def find() -> float:
             rows = self._traffic.rows(self._schema.features)
-            latest = rows[-max(math.ceil(ENOUGH_ABOVE / rate), len(rows) // _LATEST_SHARE) :]
+            latest = rows[-max(math.ceil(_ABOVE / rate), len(rows) // _LATEST_SHARE) :]
             return self.risk(normal).rate(latest).threshold(rate)
 
         return self._cache("threshold", (self._full_key, normal, rate), find)
