@@ -87,7 +87,9 @@ def shortfall(table: pl.DataFrame, labels: np.ndarray, how: str, seed: int) -> f
 def changes(rows: pl.DataFrame, kinds: dict[str, str], rng: np.random.Generator) -> dict[str, pl.Expr]:
     """Each of a column drawn at random. A number must have no one value in nine rows of ten."""
     numbers = [
-        name for name, kind in kinds.items() if kind == "number" and rows[name].unique_counts().max() < 0.9 * len(rows)
+        name
+        for name, kind in kinds.items()
+        if kind == "number" and rows[name].dtype.is_numeric() and rows[name].unique_counts().max() < 0.9 * len(rows)
     ]
     unit, stuck, shifted = (pl.col(name) for name in rng.choice(numbers, 3))
     found = {"unit": unit * 1_000, "stuck": stuck.fill_null(stuck.max()) * 0 + stuck.median()}

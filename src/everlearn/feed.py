@@ -34,7 +34,8 @@ from everlearn.targets.weights import file_weights
 STEP = 100  # every lesson but a file's last has a multiple of this many rows, whatever the read block
 _SETTLED_ROWS = 20  # after this many, a class that only the very last row has is a surprise
 _HISTORY_FEATURES = 25  # about, for each entity
-_ANSWER = re.compile(r"file|row|why|prediction|p_.*|risk|revision|novelty|(reason|value)_[123]")
+_ANSWER = re.compile(r"(file|row|why|prediction|p_.*|risk|revision|novelty|(?:reason|value)_[123])(?:\.\d)?")
+_TELLING_ANSWERS = {"novelty", "revision", "reason_1"}
 _REMEDY = "To predict regardless, add --allow-missing."
 
 
@@ -220,9 +221,10 @@ class Feed:
     def _settle(self, source: Source, leading: Block) -> None:
         had_columns = bool(self.encoder.used)
         self._check_columns(source, leading, Need.SOME)
-        if (extra := self._unmet(leading)) and had_columns:
+        answers = _answers_among(unmet := self._unmet(leading) if had_columns else [])
+        if extra := [name for name in unmet if name not in answers]:
             self._once(source, f"new columns: {listed(extra)}")
-        self.encoder.settle(leading[:LEADING_ROWS], source.kinds | dict.fromkeys(_answers_among(extra), IGNORED))
+        self.encoder.settle(leading[:LEADING_ROWS], source.kinds | dict.fromkeys(answers, IGNORED))
         if self._suggests and not (had_columns or self.schema.entities):
             self._suggest_history(source, leading)
 
@@ -349,8 +351,8 @@ def suggests_number(
 
 def _answers_among(names: list[str]) -> list[str]:
     """The columns that `review` or `predict --alerts-only` added, if these are its rows with verdicts filled in."""
-    is_ours = {"why", "novelty"} <= set(names) or {"risk", "revision"} <= set(names)
-    return [name for name in names if is_ours and _ANSWER.fullmatch(name)]
+    found = {name: own[1] for name in names if (own := _ANSWER.fullmatch(name))}
+    return list(found) if len(found) > 1 and _TELLING_ANSWERS.intersection(found.values()) else []
 
 
 def _has_weights(block: Block) -> bool:

@@ -27,6 +27,7 @@ from everlearn.monitor.guard import Guard
 from everlearn.monitor.leaks import restating_columns
 from everlearn.monitor.monitor import Monitor
 from everlearn.monitor.review import Review
+from everlearn.monitor.risk import PRESUMED_WEIGHT
 from everlearn.opening import Opening, Rows
 from everlearn.schema import Schema
 from everlearn.tables.containers import is_one_dict, is_records
@@ -159,7 +160,7 @@ class Model:
         else:
             self.opening = None  # the kinds are those of a file, or of a batch whose other parts are still to come
             self._learn(batch)
-        self.monitor.traffic.taught = self.monitor.traffic.renewed
+        self.monitor.traffic.taught = self.monitor.traffic.taken
 
     @changes
     def observe(self, data: Any, past: np.ndarray | None = None) -> Entry | None:
@@ -195,7 +196,8 @@ class Model:
         schema, watch = self.schema, self.monitor.watch(self.schema, self.method)
         x = schema.known(schema.encode(table, [None] * len(table), past=past))
         rows = np.flatnonzero(watch.risk(schema.classes.number(label)).seem_normal(x))
-        self.learn(schema.encode(table.take(rows), [label] * len(rows), past=past[rows]))
+        weights = np.full(len(rows), PRESUMED_WEIGHT)
+        self.learn(schema.encode(table.take(rows), [label] * len(rows), weights, past[rows]))
         return len(rows)
 
     def learn_known(self, row: Any, label: Any) -> bool:
@@ -292,7 +294,7 @@ class Model:
     def review(self, batch: Batch, count: int, normal: Label | None = None) -> Review:
         """The rows most worth a verdict, and why."""
         self._require_any()
-        number = None if normal is None or not self.has_learned else self.schema.classes.number(normal)
+        number = self.monitor.normal_class(self.schema, normal)
         return self.monitor.watch(self.schema, self.method).review(
             self.schema.known(batch), _count("rows", count), number
         )
@@ -380,6 +382,8 @@ class Model:
     @reads
     def without_rows(self) -> Model:
         """A copy that predicts the same, but holds no row, no cell's text and no record of files, and cannot learn."""
+        if self.has_rows and not self.has_learned:
+            raise EverlearnError("This model has had no label, so it has nothing but rows, and cannot be shared.")
         twin = copy.deepcopy(self)
         twin.monitor.shed_rows(twin.schema, twin.method)
         twin.method.shed_rows()

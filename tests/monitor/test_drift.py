@@ -109,3 +109,8 @@ def test_the_server_exports_drift_and_the_last_scores(worsening):
     assert value("everlearn_column_drift", {"column": "duration"}) > 1
     assert value("everlearn_column_drift", {"column": "bytes"}) == 0
     assert value("everlearn_last_run_log_loss") == pytest.approx(worsening[-1], rel=0.01)
+
+
+def test_the_rows_that_were_just_observed_have_not_drifted():
+    rows = day(0, 1_900)[0].with_columns(pl.when(ROW < 1_840).then("service").otherwise(pl.lit("quic")))
+    assert not Learner().observe(rows).drift(rows)["drifted"].any()

@@ -35,7 +35,7 @@ def test_novelty_finds_the_attacks_that_are_in_the_traffic_it_starts_from():
         own = np.isin(labels, ["normal", attack])
         assert roc_auc_score(labels[own] == attack, novelty[own]) > 0.97
     assert 0.07 < np.mean(novelty > 0.9) < 0.13
-    assert (model.explain(rows)[labels == "probe"] == "bytes").any(axis=1).mean() > 0.9
+    assert np.isin(model.explain(rows)[labels == "probe", :2], ["bytes", "packets"]).any(axis=1).mean() > 0.9
     assert_array_equal(model.novelty(rows[:7]), novelty[:7])
     with pytest.raises(NotFittedError):
         model.predict(rows)
@@ -169,7 +169,8 @@ def test_a_model_goes_from_no_label_to_a_classifier(cli, days):
 def test_otherwise_leaves_out_rows_that_are_like_a_verdict(cli, days):
     floods = np.flatnonzero(days[:3_000] == "flood")
     pl.DataFrame({"id": floods[:5], "label": "flood"}).write_csv("verdicts.csv")
-    cli("learn 0.csv -m m --target label --labels verdicts.csv --on id --otherwise normal")
+    cli("learn 0.csv -m m --target label --labels verdicts.csv --on id")
+    cli("learn 0.csv -m m --labels verdicts.csv --on id --otherwise normal")
     kept = load("m").prototypes()
     assert kept.filter(service="echo")["label"].to_list() == ["flood"] * 5 and len(kept) > 2_000
     pl.DataFrame({"id": floods, "label": "flood"}).write_csv("verdicts.csv")
@@ -195,7 +196,8 @@ def test_review_writes_whole_rows_and_says_why(cli, days):
     pl.read_csv("1.csv").with_columns(label=days[3_000:6_000])[::10].write_csv("some.csv")
     cli("learn some.csv -m m --target label")
     picked = table_of(cli("review 2.csv -m m --rows 8"))
-    assert [why.partition(":")[0] for why in picked["why"]] == ["likely", "doubtful", "novel", "typical"] * 2
+    assert [why.partition(":")[0] for why in picked["why"]][:4] == ["likely", "doubtful", "novel", "typical"]
+    assert (picked.filter(pl.col("why").str.starts_with("novel"))["novelty"] >= 0.9).all()
     assert picked["row"].to_list() == (load("m").review(pl.read_csv("2.csv"), 8) + 1).tolist()
     assert picked["prediction"][0] != "normal"
 
@@ -212,7 +214,22 @@ def test_alerts_of_records_with_changing_fields_stay_under_their_header(cli, day
 @pytest.mark.parametrize("command", ["review 1.csv", "predict 1.csv --false-alarms 0.04 --alerts-only --explain"])
 def test_the_columns_that_were_added_to_rows_are_not_learned_with_their_verdicts(cli, days, command):
     cli("observe 0.csv -m m")
-    rows, before = table_of(cli(f"{command} -m m")), Model.load("m").schema.features.names
+    rows, before = (
+        table_of(cli(f"{command} -m m")).drop("why", "file", strict=False),
+        Model.load("m").schema.features.names,
+    )
     rows.with_columns(label=days[rows["id"]]).write_csv("verdicts.csv")
     cli("learn verdicts.csv -m m --target label")
     assert Model.load("m").schema.features.names == before
+
+
+def test_whole_rows_keep_their_names_and_whole_numbers(cli):
+    day(0)[0].with_columns(risk=pl.int_range(3_000) % 7, port=443).write_ndjson("0.json")
+    cli("observe 0.json -m m")
+    row = json.loads(cli("predict 0.json -m m --false-alarms 0.01 --alerts-only --format jsonl").out.splitlines()[0])
+    assert [type(row[name]) for name in ("port", "risk", "risk.1")] == [int, int, float]
+
+
+def test_in_traffic_that_never_varies_any_other_row_is_novel():
+    model = Learner().observe(np.ones((500, 3)))
+    assert model.novelty(np.array([[1, 1, 1], [1, 1, 900.0]])).round(1).tolist() == [0, 1]

@@ -15,7 +15,7 @@ from everlearn.feed import Feed
 from everlearn.methods.base import VALUE
 from everlearn.model import Model
 from everlearn.tables.files.source import Block, Source, column_of, names_of
-from everlearn.tables.limits import LEADING_ROWS
+from everlearn.tables.limits import EXACT_WHOLES
 from everlearn.tables.names import match, unique_names
 from everlearn.tables.table import as_list, nameless_column, numbered, renamed
 from everlearn.targets.labels import Label, label_series
@@ -71,7 +71,7 @@ def _answer(model: Model, block: Block, batch: Batch, request: Request) -> pl.Da
     scores = None if is_day_one else model.probabilities(batch) if request.probabilities else model.scores(batch)
     alerts: list[tuple[str, pl.Series]] = []
     if request.false_alarms is not None:
-        risk, flags = model.risks(batch, _normal(model, request.normal), request.false_alarms, scores)
+        risk, flags = model.risks(batch, request.normal, request.false_alarms, scores)
         alerts = [("alert", pl.Series(flags))]
         if request.alerts_only:
             block, batch, scores = (
@@ -88,14 +88,28 @@ def _answer(model: Model, block: Block, batch: Batch, request: Request) -> pl.Da
         own.append(("novelty", pl.Series(model.novelty(batch, scores).round(6))))
     if request.explain:
         own += _reasons(model, block, batch, model.reasons(batch, scores))
-    return beside(block, names_of(block) if request.alerts_only else request.keep, own)
-
-
-def beside(block: Block, kept: list[str], own: list[tuple[str, pl.Series]]) -> pl.DataFrame:
-    """Some of a block's columns, and then these, which keep their names if two are the same."""
-    both = [*own, *((name, pl.Series(column_of(block, name), strict=False)) for name in kept)]
-    named = list(zip(unique_names(name for name, _ in both), (cells for _, cells in both), strict=True))
+    if request.alerts_only:
+        return whole_rows(block, own)
+    named = _named([*own, *_cells(block, request.keep)])
     return pl.DataFrame(dict(named[len(own) :] + named[: len(own)]))
+
+
+def whole_rows(block: Block, own: list[tuple[str, pl.Series]]) -> pl.DataFrame:
+    """A block's columns under their own names, and then these. Readers make floats of whole numbers, such as ports."""
+    columns = _cells(block, names_of(block))
+    for place, (name, cells) in enumerate(columns):
+        if cells.dtype.is_float() and ((cells % 1 == 0) & (cells.abs() < EXACT_WHOLES)).all():
+            columns[place] = name, cells.cast(pl.Int64)
+    return pl.DataFrame(dict(_named([*columns, *own])))
+
+
+def _cells(block: Block, names: list[str]) -> list[tuple[str, pl.Series]]:
+    return [(name, pl.Series(column_of(block, name), strict=False)) for name in names]
+
+
+def _named(columns: list[tuple[str, pl.Series]]) -> list[tuple[str, pl.Series]]:
+    """Of two with one name, the first keeps it."""
+    return list(zip(unique_names(name for name, _ in columns), (cells for _, cells in columns), strict=True))
 
 
 def rows_of(block: Block, rows: np.ndarray) -> Block:
@@ -113,12 +127,6 @@ def _predictions(model: Model, scores: np.ndarray, request: Request) -> list[tup
     if request.probabilities:
         own += [(f"p_{label}", pl.Series(p)) for label, p in zip(model.classes, scores.T, strict=True)]
     return own
-
-
-def _normal(model: Model, name: str | None) -> Label | None:
-    """A model whose few verdicts are all attacks has yet to meet the class."""
-    is_young = model.monitor.traffic.renewed and model.rows < LEADING_ROWS
-    return name if name is None or is_young else class_named(model, name, "--normal")
 
 
 def class_named(model: Model, name: str, flag: str) -> Label:

@@ -39,18 +39,21 @@ def prepared(path: Path, request: Request) -> Model:
         raise EverlearnError("--normal LABEL and --false-alarms RATE go together.")
     if request.alerts_only and request.false_alarms is None:
         raise EverlearnError("--alerts-only needs --false-alarms RATE.")
-    if (
-        request.normal is not None
-        and model.classes
-        and model.schema.classes.number(request.normal) is None
-        and model.monitor.traffic.renewed
-    ):
-        note(f"No verdict so far is {quoted(request.normal)}, so {listed(model.classes)} all count as attacks.")
+    check_normal(model, request.normal)
     request.revision = model.origins[path.resolve()].revision
     if request.thresholds:
         model.threshold = _thresholds(model, request.thresholds)
     next(answers(model, [], model.encode([]), request))
     return model
+
+
+def check_normal(model: Model, name: str | None) -> None:
+    """Refuse a --normal that is no class, or say so if the model may have yet to meet it."""
+    try:
+        if model.monitor.normal_class(model.schema, name) is None and name is not None and model.classes:
+            note(f"No verdict so far is {quoted(name)}, so {listed(model.classes)} all count as attacks.")
+    except EverlearnError as error:
+        raise EverlearnError(f"--normal: {error}") from None
 
 
 @contextmanager

@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 
 from everlearn.batch import Batch
-from everlearn.cli.answers import Request, answers, beside, rows_of
+from everlearn.cli.answers import Request, answers, rows_of, whole_rows
 from everlearn.cli.gaps import without_gaps
-from everlearn.cli.predict import destination
+from everlearn.cli.predict import check_normal, destination
 from everlearn.cli.terminal import compile_note, note
 from everlearn.feed import Feed
 from everlearn.model import Model
 from everlearn.monitor.review import DOUBTFUL, LIKELY, NOVEL, TYPICAL
 from everlearn.tables.files.paths import expand
-from everlearn.tables.files.source import Block, ReadOptions, joined, names_of
+from everlearn.tables.files.source import Block, ReadOptions, joined
 from everlearn.tables.files.write import write_frames
 
 _SHORTLIST = 4  # times the rows wanted, which are held over from one block to the next
@@ -23,7 +23,7 @@ _WHY = {
     LIKELY: "likely: the model takes it for no normal row",
     DOUBTFUL: "doubtful: the model cannot tell",
     NOVEL: "novel: unlike the usual traffic",
-    TYPICAL: "typical: no row like it has a verdict",
+    TYPICAL: "typical: stands for usual rows",
 }
 
 
@@ -32,6 +32,7 @@ def run(files: list[str], path: Path, count: int, request: Request, options: Rea
     paths = expand(files)
     with compile_note(), destination(request, [*paths, str(path)]) as (file, form):
         feed = Feed(model := Model.load(path), options, note)
+        check_normal(model, request.normal)
         held: Block = []
         x, places = model.encode([]).x, pl.DataFrame(schema={"file": pl.String, "row": pl.Int64})
 
@@ -56,4 +57,4 @@ def run(files: list[str], path: Path, count: int, request: Request, options: Rea
             answers(model, held, Batch(x, None, model.schema.revision), replace(request, novelty=True, normal=None))
         )
         why = pl.Series("why", [_WHY[reason] for reason in reasons], pl.String)
-        write_frames([beside(held, names_of(held), [(own.name, own) for own in (*places, why, *view)])], file, form)
+        write_frames([whole_rows(held, [(own.name, own) for own in (*places, why, *view)])], file, form)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +30,8 @@ class Alerts(NamedTuple):
 
 def check_rate(rate: float) -> None:
     """Refuse a rate of false alarms that is none."""
-    if not 0 < rate < 1:
-        raise EverlearnError(f"The rate of false alarms must lie between 0 and 1, such as 0.001, not {rate}.")
+    if not (isinstance(rate, Real) and 0 < float(rate) < 1):
+        raise EverlearnError(f"The rate of false alarms must lie between 0 and 1, such as 0.001, not {quoted(rate)}.")
 
 
 def suspicion(probability: np.ndarray) -> np.ndarray:

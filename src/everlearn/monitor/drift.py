@@ -4,6 +4,7 @@ Every test compares two shares of rows: those with no value, those below some nu
 counts if it is too large to be chance, given how many tests there are, and large enough to matter.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -106,11 +107,11 @@ def _known(values: np.ndarray, weights: np.ndarray) -> Sample:
 
 
 def _test(change: str, rows: str, old: Sample, new: Sample, before: float, now: float) -> _Test:
-    """On the arcsine scale a share's error depends only on the count. Anscombe's terms keep that so for rare rows."""
-    counts, shares = np.array([old.size, new.size]), np.array([before, now])
-    angles = 2 * np.arcsin(np.sqrt((shares * counts + 3 / 8) / (counts + 3 / 4)))
-    size = abs(float(np.diff(2 * np.arcsin(np.sqrt(shares.clip(0, 1))))[0]))
-    return _Test(change, rows, before, now, size, min(abs(angles[1] - angles[0]), size) / np.sqrt((1 / counts).sum()))
+    """Each of the two usual statistics overstates some changes of rare rows, so the smaller counts."""
+    size = abs(2 * (math.asin(math.sqrt(min(max(now, 0), 1))) - math.asin(math.sqrt(min(max(before, 0), 1)))))
+    pooled = (before * old.size + now * new.size) / (old.size + new.size)
+    plain = abs(now - before) / math.sqrt(max(pooled * (1 - pooled), 1e-12))
+    return _Test(change, rows, before, now, size, min(size, plain) / math.sqrt(1 / old.size + 1 / new.size))
 
 
 def _by_size(old: Sample, new: Sample, name: str) -> Iterator[_Test]:

@@ -64,6 +64,13 @@ class Monitor:
         usual = watch.outliers if watch.goes_by_traffic else self._view(Novelty, schema, method)
         return usual.odd_columns(schema.known(batch), schema.features.reasons()[1], REASONS)
 
+    def normal_class(self, schema: Schema, label: Label | None) -> int | None:
+        """Its number. A model may have yet to meet it, if its few verdicts on traffic are all attacks."""
+        if label is None:
+            return None
+        is_young = self.traffic.seen and schema.target.rows < LEADING_ROWS
+        return schema.classes.number(label) if is_young else schema.classes.named(label)
+
     def raised(
         self,
         schema: Schema,
@@ -81,8 +88,7 @@ class Monitor:
                 f"Alerts need to know which class is normal. The classes are {listed(classes.labels)}."
             )
         if batch is not None and watch.can_alert(rate):
-            is_young = classes.rows < LEADING_ROWS  # all of its verdicts so far may be attacks
-            number = None if normal is None else classes.number(normal) if is_young else classes.named(normal)
+            number = self.normal_class(schema, normal)
             risk = watch.risk(number).rate(schema.known(batch)).risk
             return Alerts(risk, risk > watch.threshold(number, rate))
         if normal is None or not len(classes):

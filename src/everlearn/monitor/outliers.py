@@ -48,7 +48,8 @@ class Outliers:
         def measure(rows: slice) -> None:
             found[rows] = self._groups.distances(self.place(x[rows])) + self._activity.excess(x[rows])
 
-        over_rows(measure, len(x), _PIECE)
+        if len(x):
+            over_rows(measure, len(x), _PIECE)
         return found
 
     def scores(self, x: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from everlearn.monitor.outliers import Outliers
 from everlearn.monitor.risk import Neighbours, strangeness
 
 LIKELY, DOUBTFUL, NOVEL, TYPICAL = "likely", "doubtful", "novel", "typical"
+_LEAST_DOUBT, _LEAST_NOVELTY = 0.05, 0.9  # for a row to be called so
 _CANDIDATES = 1_000  # for each reason
 _JUDGED_ROWS, _USUAL_NOVELTY = 2_000, 0.8  # labelled rows below this novelty tell which class is the normal one
 
@@ -40,7 +41,8 @@ class Reviewer:
     def review(self, x: np.ndarray, count: int, normal: int | None) -> Review:
         """`normal` is the class that a likely row is not."""
         reach, gaps = self._outliers.distances(x), self._labelled.distances(x)
-        appeals, most = self._appeals(x, self._outliers.scale.share(reach), normal), max(_CANDIDATES, count)
+        novelty = self._outliers.scale.share(reach)
+        appeals, most = self._appeals(x, novelty, normal), max(_CANDIDATES, count)
         rows = np.unique([np.argsort(-own * _freshness(gaps, reach), kind="stable")[:most] for own in appeals.values()])
         points, gaps, reach = self._outliers.place(x[rows])[:, : self._outliers.width], gaps[rows], reach[rows]
         picked, reasons = list[int](), list(islice(cycle(appeals), min(count, len(rows))))
@@ -49,18 +51,32 @@ class Reviewer:
             worth[picked] = -1
             picked.append(best := int(worth.argmax()))
             gaps = np.minimum(gaps, np.linalg.norm(points - points[best], axis=1))
-        return Review(rows[picked], reasons)
+        return Review(
+            rows[picked], [_true_reason(*own, appeals, novelty) for own in zip(reasons, rows[picked], strict=True)]
+        )
 
     def _appeals(self, x: np.ndarray, novelty: np.ndarray, normal: int | None) -> dict[str, np.ndarray]:
         """Without typical rows among its verdicts, a classifier would not know what normal traffic looks like."""
         found = {NOVEL: strangeness(novelty), TYPICAL: 1 - novelty / 2}
-        scores = self._method.scores_by_pieces(x) if self._method else np.zeros((len(x), 0))
-        if self._has_target and self._method:
+        scores = self._method.scores_by_pieces(x) if self._method and len(x) else np.zeros((len(x), 0))
+        if self._has_target and scores.size:
             return {DOUBTFUL: scores[:, SPREAD]} | found
         if scores.shape[1] < 2 or normal is None:
             return found
         suspicion = 1 - scores[:, normal]
         return {LIKELY: suspicion, DOUBTFUL: suspicion * (1 - suspicion)} | found
+
+
+def _true_reason(turn: str, row: int, appeals: dict[str, np.ndarray], novelty: np.ndarray) -> str:
+    """The best row that is left for a reason need not deserve it."""
+    suspicion = appeals[LIKELY][row] if LIKELY in appeals else None
+    holds = {
+        LIKELY: suspicion is not None and suspicion >= 0.5,
+        DOUBTFUL: turn == DOUBTFUL if suspicion is None else _LEAST_DOUBT <= suspicion <= 1 - _LEAST_DOUBT,
+        NOVEL: novelty[row] >= _LEAST_NOVELTY,
+        TYPICAL: novelty[row] < _LEAST_NOVELTY,
+    }
+    return next(reason for reason in (turn, *holds) if holds[reason])
 
 
 def _freshness(gaps: np.ndarray, reach: np.ndarray) -> np.ndarray:

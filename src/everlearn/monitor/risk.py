@@ -14,10 +14,11 @@ from everlearn.monitor.kept import labelled_rows
 from everlearn.monitor.landmarks import Landmarks, spread_over
 from everlearn.monitor.outliers import Outliers
 
+PRESUMED_WEIGHT = 0.1  # of a row with no verdict, for methods that weigh rows. Some of those rows are attacks
 _SHARPNESS = 6  # a power of distances, so that a row is soon either near or not
 _MOST_UNKNOWN = 0.5  # the risk of the most novel row, which ranks below an attack that is believed
 _NOVEL_ONE_IN = 30  # rows, at which that risk has halved
-_UNVERIFIED = 0.97  # the novelty above which a row is not presumed to be normal
+_UNVERIFIED = 0.9  # the novelty above which no row is presumed normal. At 0.97, a flood that had not yet alerted was
 _PIECE = 256
 
 
@@ -64,7 +65,9 @@ class Risk:
         """The `method` is None if it has learned nothing, and the `normal` class if it has had no row."""
         self._outliers, self._method, self._normal = outliers, method, normal
         x, y = labelled_rows(method)
-        self._attacks, self._cleared = Neighbours(x[y != normal], outliers), Neighbours(x[y == normal], outliers)
+        normal_rows = x[y == normal]
+        odd = normal_rows[outliers.scores(normal_rows) >= _UNVERIFIED]  # which surely had a verdict
+        self._attacks, self._cleared = Neighbours(x[y != normal], outliers), Neighbours(odd, outliers)
 
     def rate(self, x: np.ndarray) -> Rated:
         """A novel row that lies near normal verdicts is cleared, so that an odd backup does not alert each day."""

@@ -54,7 +54,7 @@ class Watch:
 
     def can_alert(self, rate: float) -> bool:
         """Whether the traffic has the rows that it takes."""
-        return self.goes_by_traffic and min(len(self._traffic), self._traffic.renewed) * rate >= FEWEST_ABOVE
+        return self.goes_by_traffic and len(self._traffic) * rate >= FEWEST_ABOVE
 
     def threshold(self, normal: int | None, rate: float) -> float:
         """The risk that a share `rate` of the latest normal rows exceed."""
@@ -80,6 +80,6 @@ class Watch:
         traffic, schema, method = self._traffic, self._schema, self._method
         if traffic.seen > 2 * schema.target.rows or not method.kept_rows():
             before = traffic.rows(schema.features, traffic.taught)
-            return Sample(before if len(before) >= LEADING_ROWS // 2 else traffic.rows(schema.features))
+            return Sample(before if len(before) >= LEADING_ROWS // 2 else traffic.rows(schema.features, traffic.taken))
         x, y = method.held_out() if method.keeps_prototypes else labelled_rows(method)
         return Sample(x, schema.target.counts[y] / np.bincount(y)[y])  # a method keeps more of a rare class

@@ -40,9 +40,8 @@ class Whitened:
             turned = (points - centre) @ turn
             variances, directions = np.linalg.eigh(turned.T @ turned / len(rows))
             turn = (turn @ (directions / np.sqrt(np.maximum(variances, 0) + _LEAST_VARIANCE)))[:, ::-1]
-            self.varied = int(
-                np.count_nonzero(variances > _LEAST_VARIANCE / 2)
-            )  # the first; rows barely differ in others
+            # How many of the first coordinates the rows differ in much.
+            self.varied = max(int(np.count_nonzero(variances > _LEAST_VARIANCE / 2)), 1)
             self.width = turn.shape[1]
             turn = np.pad(turn, ((0, -self._given % WORD), (0, padded(self.width) - self.width)))
             self._turn, self._shift = (aligned(own.astype(np.float32)) for own in (turn, -centre @ turn[: self._given]))

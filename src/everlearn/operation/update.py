@@ -28,7 +28,7 @@ from everlearn.operation.verdicts import Verdicts
 from everlearn.tables.files.fingerprint import Fingerprint, fingerprint
 from everlearn.tables.files.source import ReadOptions, Source
 from everlearn.tables.kinds import IDENTIFIER
-from everlearn.tables.names import find, quoted
+from everlearn.tables.names import find, listed, quoted
 from everlearn.targets.classes import Classes
 from everlearn.targets.labels import Label, file_labels
 from everlearn.targets.target import NUMBER
@@ -120,11 +120,13 @@ class Update:
         reading = Reading(self.model, self.ledger.coverage(earlier), not self.plan.again)
         same = earlier and earlier["bytes"] == content.size
         late = self._late_labels(path, content, reading.coverage, place)
+        presumed = earlier.get("presumed", 0) if earlier else 0
+        wants = late or (self.plan.otherwise is not None and presumed < reading.coverage.rows)
         if self._resumed and place <= self._resumed["place"]:
             if place < self._resumed["place"]:
                 return
             reading = Reading.from_state(self.model, self._resumed["reading"], not self.plan.again)
-        elif earlier and same and not (self._unmet() or ((late or earlier["labels"]) and reading.coverage.mask())):
+        elif earlier and same and not (self._unmet() or ((wants or earlier["labels"]) and reading.coverage.mask())):
             self.note(
                 f"{path}: skipped, as this was learned on {earlier['when']} ({earlier['file']}). --again insists."
             )
@@ -140,14 +142,18 @@ class Update:
                 self.history.save_progress(self._key, state | {"place": place, "files": self.files_learned})
                 self._due = time.monotonic() + self.plan.save_every
 
-        observed = max(self.ledger.observed_rows(content), reading.coverage.rows)
-        self._read(self._source(path, content), reading, between_lessons, late, observed)
+        observed, before = max(self.ledger.observed_rows(content), reading.coverage.rows), self.presumed
+        if self._resumed and place == self._resumed["place"] and self.plan.otherwise is not None:
+            presumed = reading.coverage.rows
+        self._read(self._source(path, content), reading, between_lessons, late, observed, presumed)
+        presumed = reading.coverage.rows if self.presumed > before else presumed
         if self._observes:
             self.ledger.record_observed(content, reading.coverage.rows)
         if repeated := reading.repeats.skipped:
             self.note(f"{path}: skipped {repeated:,} rows that repeat a run learned before. --again insists.")
-        if reading.learned or repeated or reading.coverage.rows > reading.known_rows:
-            self.ledger.record(self._facts(os.path.abspath(path), reading), content, earlier, reading.coverage)  # noqa: PTH100
+        if reading.learned or repeated or self.presumed > before or reading.coverage.rows > reading.known_rows:
+            facts = self._facts(os.path.abspath(path), reading)  # noqa: PTH100
+            self.ledger.record(facts | ({"presumed": presumed} if presumed else {}), content, earlier, reading.coverage)
             self.files_learned, self._unsaved = self.files_learned + 1, True
         elif late:
             self.note(f"{path}: no row has a new verdict.")
@@ -201,30 +207,32 @@ class Update:
         pause: Callable[[], None] = lambda: None,
         late: LateLabels | None = None,
         observed: int = 0,
+        presumed: int = 0,
     ) -> None:
-        """`observed` is how many of its first rows have been."""
+        """The last two say how many of its first rows have been observed, and have had `otherwise` applied."""
         model, row, self.scorer.drawn = self.model, 0, 0  # each file's first rows are all scored
-        unread = reading.coverage.rows
         with self._progress(source.name) as advance:
             for lesson in self.feed.lessons(source, self._unmet(), reading.coverage.learned, late):
                 pause()
                 reading.learn(lesson, row, self.scorer)
                 if self._observes:
-                    self._observe(lesson, observed - row, unread - row)
+                    self._observe(lesson, observed - row, presumed - row)
                 row += len(lesson.labelled)
                 advance(row, source.progress())
         self._close(reading, source)
         if model.method.by_experiences and reading.learned:
             model.flush()
 
-    def _observe(self, lesson: FileLesson, first_new: int, first_unread: int) -> None:
-        """All of a lesson's rows are traffic. Those with no label are presumed only when they are first read."""
+    def _observe(self, lesson: FileLesson, first_new: int, first_open: int) -> None:
+        """All of a lesson's rows are traffic. Those with no label are presumed only once."""
         model, past = self.model, self.model.schema.past(lesson.batch)
         new = np.flatnonzero(lesson.rows >= first_new)
         model.observe(lesson.table.take(new), past[new])
-        rows = np.flatnonzero((lesson.rows >= first_unread) & ~lesson.labelled[lesson.rows])
+        rows = np.flatnonzero((lesson.rows >= first_open) & ~lesson.labelled[lesson.rows])
         if self.plan.otherwise is not None and len(rows):
-            label = _label_for(self.plan.otherwise, model.schema.classes)
+            label, classes = _label_for(self.plan.otherwise, model.schema.classes), model.classes
+            if label not in classes and len(classes) > 1 and not (self.presumed or self.suspect):
+                self.note(f"Warning: --otherwise {quoted(label)} is a new class, beside {listed(classes)}.")
             self.presumed += (count := model.presume(lesson.table.take(rows), past[rows], label))
             self.suspect += len(rows) - count
 
