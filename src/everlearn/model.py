@@ -27,14 +27,12 @@ from everlearn.monitor.guard import Guard
 from everlearn.monitor.leaks import restating_columns
 from everlearn.monitor.monitor import Monitor
 from everlearn.monitor.review import Review
-from everlearn.monitor.risk import PRESUMED_WEIGHT
 from everlearn.opening import Opening, Rows
 from everlearn.schema import Schema
 from everlearn.tables.containers import is_one_dict, is_records
 from everlearn.tables.kinds import checked_kinds
 from everlearn.tables.limits import LEADING_ROWS
 from everlearn.tables.names import find
-from everlearn.tables.table import Table
 from everlearn.targets.decision import Threshold, check_threshold
 from everlearn.targets.labels import Label, plain_label
 from everlearn.targets.numbers import Numbers
@@ -189,16 +187,6 @@ class Model:
         else:
             self._learn(batch)
         return entry
-
-    @changes
-    def presume(self, table: Table, past: np.ndarray, label: Label) -> int:
-        """Learn observed rows as `label`, unless they are like a known attack or very novel. Returns how many."""
-        schema, watch = self.schema, self.monitor.watch(self.schema, self.method)
-        x = schema.known(schema.encode(table, [None] * len(table), past=past))
-        rows = np.flatnonzero(watch.risk(schema.classes.number(label)).seem_normal(x))
-        weights = np.full(len(rows), PRESUMED_WEIGHT)
-        self.learn(schema.encode(table.take(rows), [label] * len(rows), weights, past[rows]))
-        return len(rows)
 
     def learn_known(self, row: Any, label: Any) -> bool:
         """Learn one dict without making a batch, which would double its cost. False if it takes `encode` after all."""

@@ -42,8 +42,8 @@ def run(plan: Plan, path: Path, settings: Settings) -> None:
     skipped = f", and skipped {unlabelled:,} unlabelled" if unlabelled > 0 else ""
     if plan.otherwise is not None:
         skipped = (
-            f". Of those, {update.presumed:,} had no verdict and count as {quoted(plan.otherwise)}; "
-            f"{update.suspect:,} more are left out, as they are novel or like another class"
+            f". Of those, {update.unlabelled.presumed:,} had no verdict and count as {quoted(plan.otherwise)}; "
+            f"{update.unlabelled.suspect:,} more are left out, as they are novel or like another class"
         )
     rows, files = counted(model.rows - update.rows_before, "row"), counted(update.files_learned, "file")
     lines = [f"Learned {rows} from {files}{skipped}.", target_line(model), *columns_lines(model), *history_lines(model)]

@@ -14,7 +14,6 @@ from everlearn.monitor.kept import labelled_rows
 from everlearn.monitor.landmarks import Landmarks, spread_over
 from everlearn.monitor.outliers import Outliers
 
-PRESUMED_WEIGHT = 0.1  # of a row with no verdict, for methods that weigh rows. Some of those rows are attacks
 _SHARPNESS = 6  # a power of distances, so that a row is soon either near or not
 _MOST_UNKNOWN = 0.5  # the risk of the most novel row, which ranks below an attack that is believed
 _NOVEL_ONE_IN = 30  # rows, at which that risk has halved

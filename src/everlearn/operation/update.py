@@ -7,33 +7,27 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from everlearn.disk.history import LEARN, History
-from everlearn.errors import EverlearnError
-from everlearn.feed import STEP, Feed, FileLesson, LateLabels
+from everlearn.feed import STEP, Feed, LateLabels
 from everlearn.methods.part import State
 from everlearn.model import Model
 from everlearn.monitor.guard import Dispute, refusal
 from everlearn.monitor.judges import Judges
 from everlearn.monitor.scorer import Scorer
+from everlearn.monitor.trend import RunScores
 from everlearn.operation.ledger import Coverage, Ledger, PipeCoverage
 from everlearn.operation.reading import Reading
 from everlearn.operation.stopping import stop_requests
+from everlearn.operation.unlabelled import Unlabelled
 from everlearn.operation.verdicts import Verdicts
 from everlearn.tables.files.fingerprint import Fingerprint, fingerprint
 from everlearn.tables.files.source import ReadOptions, Source
 from everlearn.tables.kinds import IDENTIFIER
-from everlearn.tables.names import find, listed, quoted
-from everlearn.targets.classes import Classes
-from everlearn.targets.labels import Label, file_labels
+from everlearn.tables.names import find
 from everlearn.targets.target import NUMBER
-
-_MOST_SCORES = 1_000
 
 Advance = Callable[[int, float | None], None]
 
@@ -73,13 +67,8 @@ class Update:
         self.history, self._judges = History(path), _judges_of(model)
         self.accepted: list[Dispute] = []  # what the guard would have stopped
         self.rows_before, self.unlabelled_before = model.rows, model.schema.target.unlabelled
-        self.presumed = self.suspect = 0  # rows with no label that were learned as `otherwise`, and that were not
         self._observes = bool(plan.labels or plan.otherwise is not None) and model.keeps_traffic
-        if plan.otherwise is not None and not model.keeps_traffic:
-            raise EverlearnError("--otherwise goes by a sample of the rows, which max_rows=0 does not keep.")
-        self._losses = np.zeros(2)  # the log loss of the rows before they were learned, and their number
         self.files_learned, self.commits, self._entered_before = 0, 0, model.observed_rows
-        self._earlier_scores = model.bookkeeping.scores
         self._key = _key(model, path, plan)
         self._resumed: State | None = self.history.progress(self._key) if self._key else None
         if self._resumed:
@@ -87,6 +76,7 @@ class Update:
             model.origins, self.files_learned = origins, self._resumed["files"]
             note(f"Carrying on from an interrupted run, after {model.rows - self.rows_before:,} rows.")
         self.model, self.ledger, self.scorer = model, Ledger(model.bookkeeping), Scorer(STEP)
+        self.unlabelled, self._scores = Unlabelled(model, plan.otherwise, note), RunScores(model.bookkeeping.scores)
         self.feed = Feed(model, plan.options, note, partial(model.choose_task, NUMBER), suggests=True)
         target = model.schema.target_column or ""
         used = model.bookkeeping.used_verdicts[: 0 if plan.again else None]
@@ -142,16 +132,21 @@ class Update:
                 self.history.save_progress(self._key, state | {"place": place, "files": self.files_learned})
                 self._due = time.monotonic() + self.plan.save_every
 
-        observed, before = max(self.ledger.observed_rows(content), reading.coverage.rows), self.presumed
+        observed, before = max(self.ledger.observed_rows(content), reading.coverage.rows), self.unlabelled.presumed
         if self._resumed and place == self._resumed["place"] and self.plan.otherwise is not None:
             presumed = reading.coverage.rows
         self._read(self._source(path, content), reading, between_lessons, late, observed, presumed)
-        presumed = reading.coverage.rows if self.presumed > before else presumed
+        presumed = reading.coverage.rows if self.unlabelled.presumed > before else presumed
         if self._observes:
             self.ledger.record_observed(content, reading.coverage.rows)
         if repeated := reading.repeats.skipped:
             self.note(f"{path}: skipped {repeated:,} rows that repeat a run learned before. --again insists.")
-        if reading.learned or repeated or self.presumed > before or reading.coverage.rows > reading.known_rows:
+        if (
+            reading.learned
+            or repeated
+            or self.unlabelled.presumed > before
+            or reading.coverage.rows > reading.known_rows
+        ):
             facts = self._facts(os.path.abspath(path), reading)  # noqa: PTH100
             self.ledger.record(facts | ({"presumed": presumed} if presumed else {}), content, earlier, reading.coverage)
             self.files_learned, self._unsaved = self.files_learned + 1, True
@@ -216,29 +211,16 @@ class Update:
                 pause()
                 reading.learn(lesson, row, self.scorer)
                 if self._observes:
-                    self._observe(lesson, observed - row, presumed - row)
+                    self.unlabelled.take(lesson, observed - row, presumed - row)
                 row += len(lesson.labelled)
                 advance(row, source.progress())
         self._close(reading, source)
         if model.method.by_experiences and reading.learned:
             model.flush()
 
-    def _observe(self, lesson: FileLesson, first_new: int, first_open: int) -> None:
-        """All of a lesson's rows are traffic. Those with no label are presumed only once."""
-        model, past = self.model, self.model.schema.past(lesson.batch)
-        new = np.flatnonzero(lesson.rows >= first_new)
-        model.observe(lesson.table.take(new), past[new])
-        rows = np.flatnonzero((lesson.rows >= first_open) & ~lesson.labelled[lesson.rows])
-        if self.plan.otherwise is not None and len(rows):
-            label, classes = _label_for(self.plan.otherwise, model.schema.classes), model.classes
-            if label not in classes and len(classes) > 1 and not (self.presumed or self.suspect):
-                self.note(f"Warning: --otherwise {quoted(label)} is a new class, beside {listed(classes)}.")
-            self.presumed += (count := model.presume(lesson.table.take(rows), past[rows], label))
-            self.suspect += len(rows) - count
-
     def _close(self, reading: Reading, source: Source) -> None:
         if not self.model.schema.predicts_numbers:
-            self._losses += reading.scores.log_loss()
+            self._scores.add(reading.scores)
         if (disputes := reading.close()) and not self.plan.accept_forgetting:
             raise refusal(disputes, f"{source.name}: the update was not saved", "run again with --accept-forgetting")
         while reading.gaps:
@@ -252,20 +234,13 @@ class Update:
         cause = "" if self.accepted else "That looks like drift or a new class rather than wrong labels. "
         for text in self._judges.losses(self.model.schema, self.model.method) if self._judges else ():
             self.note(f"Note: {text}. {cause}`everlearn undo` takes it back.")
-        self._record_scores()
+        if self.scorer.scored and self.rows_before:
+            self.model.bookkeeping.scores = self._scores.with_this_run(self.scorer, self.model.schema.predicts_numbers)
         has_grown = self.model.rows > self.rows_before or self.model.observed_rows > self._entered_before
         is_new_step = not self.commits and has_grown
         self.model.commit(self.history.path, LEARN if is_new_step else None, self.plan.kept_states)
         self.commits, self._unsaved = self.commits + 1, False
         self._due = time.monotonic() + self.plan.save_every
-
-    def _record_scores(self) -> None:
-        """A pipe's commits each bring the run's entry up to date."""
-        books, scorer, (loss, rows) = self.model.bookkeeping, self.scorer, self._losses.tolist()
-        if scorer.scored and self.rows_before:
-            entry = {"when": datetime.now(UTC).isoformat(timespec="seconds"), "rows": scorer.scored}
-            entry |= {"rmse": scorer.mean**0.5} if self.model.schema.predicts_numbers else {"accuracy": scorer.mean}
-            books.scores = [*self._earlier_scores, entry | ({"log_loss": loss / rows} if rows else {})][-_MOST_SCORES:]
 
     def _source(self, path: str, content: Fingerprint, keep: Sequence[str] = ()) -> Source:
         """Ends where the fingerprint did, though the file may have grown meanwhile."""
@@ -279,14 +254,6 @@ class Update:
 
     def _is_due(self) -> bool:
         return time.monotonic() >= self._due
-
-
-def _label_for(text: str, classes: Classes) -> Label:
-    """As a file's cell would be read."""
-    (label,) = file_labels([text], True).cells()
-    if label is None:
-        raise EverlearnError(f"--otherwise takes a label, and {quoted(text)} stands for none.")
-    return label if (number := classes.number(label)) is None else classes.met[number]
 
 
 def _judges_of(model: Model) -> Judges | None:
