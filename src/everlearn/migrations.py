@@ -178,7 +178,7 @@ def _from_1(old: State) -> State:
         },
         "features": {"history": [], "sources": sources},
         "history": None,
-        "traffic": None,
+        "traffic": {"names": [], "rows": np.zeros((0, 0)), "serials": np.zeros(0, np.int64), "counts": [0, 0, 0, 0]},
         "target": {
             "classes": old["schema"]["classes"],
             "counts": old["counts"]["classes"],

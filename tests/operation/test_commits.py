@@ -62,6 +62,7 @@ def test_an_interrupted_run_carries_on_to_the_same_state(cli, monkeypatch, fatal
     for state in states:
         for entry in state["bookkeeping"]["files"]:
             del entry["when"]
+        assert len(state["bookkeeping"].pop("scores")) == 1  # of the rows that the run itself read
     assert frozen(states[0]) == frozen(states[1])
     cli("undo m")
     assert Path("m").read_bytes() == before and not Path("m.history").exists()
