@@ -16,6 +16,10 @@ class Deviance:
         self.slopes, self.curvatures = np.empty((2, 1, len(y)), _F)
         self._losses, self._logs = np.empty(len(y), _F), np.log(np.maximum(self.y, _F(1e-30)))
 
+    def of(self, rows: np.ndarray) -> Deviance:
+        """That of some of the rows."""
+        return Deviance(self.y[rows], self.weights[rows], self.is_log)
+
     def derive(self, outputs: np.ndarray) -> None:
         """Take the derivatives at these outputs."""
         found = self.slopes[0], self.curvatures[0], self._losses
