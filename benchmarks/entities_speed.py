@@ -15,6 +15,7 @@ from timing import rates
 
 from everlearn import Learner
 from everlearn.features.entities.plan import DISTINCT_SPANS, ENTITY_SPANS, NUMBER_SPAN, SPANS
+from everlearn.model import Model
 
 KEYS = ["card", "shop"]
 
@@ -66,6 +67,12 @@ def in_river(rows: list[dict]) -> int:
     return len(rows)
 
 
+def features_alone(table: pl.DataFrame) -> int:
+    """`observe` without its sample of the traffic."""
+    schema = Model(time="ts", entities=KEYS).schema
+    return len(schema.observe(schema.encoder.as_table(table)).features)
+
+
 def observed(table: pl.DataFrame, step: int) -> int:
     model = Learner(time="ts", entities=KEYS)
     for part in table.iter_slices(step):
@@ -82,7 +89,7 @@ def observed_one_by_one(rows: list[dict]) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--rows", type=int, default=500_000)
+    parser.add_argument("--rows", type=int, default=300_000)
     parser.add_argument("--entities", type=int, default=10_000_000)
     args = parser.parse_args()
 
@@ -99,9 +106,10 @@ def main() -> None:
     table = payments(args.rows, 5_000)
     rows = table.head(100_000).to_dicts()  # enough that most rows meet an entity that River knows
     runs = {
-        "everlearn, at once": lambda: observed(table, len(table)),
-        "everlearn, by 10,000": lambda: observed(table, 10_000),
-        "everlearn, by 1": lambda: observed_one_by_one(rows[:5_000]),
+        "the features alone": lambda: features_alone(table),
+        "observe, at once": lambda: observed(table, len(table)),
+        "observe, by 10,000": lambda: observed(table, 10_000),
+        "observe, by 1": lambda: observed_one_by_one(rows[:2_500]),
         "Polars, at once": lambda: len(in_polars(table)),
         "River": lambda: in_river(rows),
     }

@@ -470,7 +470,7 @@ class Model:
             x, y, width = rows.x, np.asarray(rows.y), len(schema.features.names)
             x = x if x.shape[1] == width else np.ascontiguousarray(x[:, :width])
             if rows.observed is not None and rows.observed.any():
-                self.monitor.traffic.add(x[rows.observed], schema.features)
+                self.monitor.traffic.add(x if rows.observed.all() else x[rows.observed], schema.features)
             if rows.weights is None:
                 self.method.learn(x, y)
             elif self.has_learned:

@@ -37,9 +37,9 @@ class Traffic:
         return np.flatnonzero(lots(numbers) < np.maximum(_ALL_TAKEN / (numbers + 1), _LEAST_CHANCE))
 
     def add(self, x: np.ndarray, features: FeatureStage) -> None:
-        """Take rows that were picked."""
+        """Take rows that were picked, which nobody may change afterwards."""
         self.align(features)
-        self._parts.append(x[:, features.has_target :].copy())
+        self._parts.append(x[:, features.has_target :])
         self._serials.append(self.taken + np.arange(len(x)))
         self.taken += len(x)
         step = 1 if self.taken <= _EVERY_ROW else (1 << self.taken.bit_length() - 1) // _STEPS_A_DOUBLING
@@ -91,4 +91,6 @@ class Traffic:
             own = serials[:counting]
             priority = own / max(room, 1) - np.log(-np.log1p(-lots(own + 1)))
             kept[np.argsort(priority, kind="stable")[: counting - room]] = False
-        self._parts, self._serials = [np.concatenate(self._parts)[kept]], [serials[kept]]
+        masks = np.split(kept, np.cumsum(list(map(len, self._parts)))[:-1])
+        self._parts = [np.concatenate([part[mask] for part, mask in zip(self._parts, masks, strict=True)])]
+        self._serials = [serials[kept]]
