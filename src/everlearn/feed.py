@@ -120,7 +120,7 @@ class Feed:
         target = self.schema.target_column or ""
         with naming(source):
             leading, blocks = with_leading(source)
-            leading, had = _without_weights(leading), {name for name, own in self.encoder.columns.items() if own.kind}
+            leading, had = _without_weights(leading), self._with_a_kind()
             require_columns(source, leading, must_have)
             blocks = self._for_history(source, leading, blocks)
             if not late:
@@ -204,7 +204,7 @@ class Feed:
         """Hand a file's rows to `observe`, but for the first so many. Returns how many rows it has."""
         with naming(source):
             leading, blocks = with_leading(source)
-            leading, had = _without_weights(leading), {name for name, own in self.encoder.columns.items() if own.kind}
+            leading, had = _without_weights(leading), self._with_a_kind()
             require_columns(source, leading, must_have)
             blocks = self._for_history(source, leading, map(_without_weights, blocks))
             self._settle(source, leading)
@@ -262,6 +262,9 @@ class Feed:
             )
         if lacking := self.encoder.lacking(names, need, "it", optional, _REMEDY):
             self._once(source, f"lacking columns count as missing: {listed(lacking)}")
+
+    def _with_a_kind(self) -> set[str]:
+        return {name for name, own in self.encoder.columns.items() if own.kind}
 
     def _unmet(self, leading: Block) -> list[str]:
         """The file's columns that the model has never met or been told of."""

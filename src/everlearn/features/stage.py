@@ -102,12 +102,11 @@ class FeatureStage:
 
     def _lead(self, history: Sequence[str]) -> None:
         """No column may have come yet."""
-        self.history, own = list(history), slice(self.has_target, None)
-        self.names[own] = self.owners[own] = history
-        self.roles[own], self.categorical[own] = (
-            [HISTORY if self.rich else NUMBER] * len(history),
-            [False] * len(history),
-        )
+        self.history = list(history)
+        self.names += history
+        self.owners += history
+        self.roles += [HISTORY if self.rich else NUMBER] * len(history)
+        self.categorical += [False] * len(history)
 
     def _add(self, column: str, name: str) -> None:
         derivation = DERIVATIONS[name]

@@ -100,7 +100,7 @@ def _without_suspects(rows: np.ndarray, features: FeatureStage) -> np.ndarray:
 
 def _standardised(rows: np.ndarray, features: FeatureStage) -> tuple[np.ndarray, int]:
     """Points, and their width. Numbers are in standard deviations, which leave a flood of extreme rows far out."""
-    space, comparable = Space(rows, features.categorical, features.comparable()), features.comparable()
+    space = Space(rows, features.categorical, comparable := features.comparable())
     points, numbers = space.place(rows), np.flatnonzero(comparable & ~space.categorical)
     known = ~np.isnan(values := rows[:, numbers])
     count = np.maximum(known.sum(axis=0), 1)

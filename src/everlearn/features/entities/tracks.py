@@ -11,7 +11,7 @@ from everlearn.features.entities.events import Events
 from everlearn.features.entities.key_table import KeyTable, numbered
 from everlearn.features.entities.plan import DISTINCT_SPANS, SPANS, Plan
 from everlearn.features.entities.tallies import COUNTS, GAP_FEATURES, LABELLED, LAST, Rows, Shape, count_labels, follow
-from everlearn.kernels.threads import in_parallel
+from everlearn.kernels.threads import side_by_side
 
 MOST_CELLS = 4_000_000  # 32 MB for each entity column or pair: over 100,000 entities, or 250,000 pairs
 _KEPT_EACH = 3 / 8  # of a full table by recency, and as much by activity, so that a flood of strangers spares regulars
@@ -85,7 +85,7 @@ class Tracks:
                 for place in stage:
                     run(place)
             else:
-                in_parallel(partial(lambda first, place: run(first + place), stage.start), len(stage))
+                side_by_side([partial(run, place) for place in stage])
 
     def _make_room(self) -> None:
         for subject, table in zip(self._subjects, self._tables, strict=True):
